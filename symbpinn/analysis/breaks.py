@@ -13,21 +13,22 @@ from symbpinn.analysis.switches import jumps_of, kinks_of, linear_root, smooth, 
 from symbpinn.model import markers
 from symbpinn.model.system import Axis, Place, System
 from symbpinn.numerics.geometry import sample
-from symbpinn.numerics.known import Table
 from symbpinn.numerics.regions import level, level_of, relations_in, slack
+from symbpinn.numerics.tables import lookups
 
 Break = tuple[sympy.Symbol, float]
 
 
 def with_breaks(system: System) -> System:
-    constraints = (*system.equations, *system.conditions, *system.integrals)
     found = [
-        at for place in (*system.walls, *(each.place for each in constraints)) for at in _ends(system, place)
+        at
+        for place in (*system.walls, *(each.place for each in system.constraints))
+        for at in _ends(system, place)
     ]
-    for constraint in constraints:
+    for constraint in system.constraints:
         found += _of_expression(system, constraint.residual, constraint.place)
     # An integral ranges over the domain, wherever the constraint that holds it stands.
-    integrals = sympy.Tuple(*(each.residual for each in constraints)).atoms(markers.INTEGRAL)
+    integrals = sympy.Tuple(*(each.residual for each in system.constraints)).atoms(markers.INTEGRAL)
     for expression in (*sympy.ordered(integrals), *system.outputs.values()):
         found += _of_expression(system, expression, Place())
     axes = tuple(
@@ -53,9 +54,8 @@ def _of_expression(system: System, expression: sympy.Expr, place: Place) -> Iter
     for node in _nodes(expression):
         for formula in (*jumps_of(node), *kinks_of(node)):
             yield from _of_formula(system, formula, place)
-        if isinstance(node, AppliedUndef) and isinstance(table := system.functions.get(node.name), Table):
-            for argument, nodes in zip(node.args, table.nodes, strict=True):
-                yield from _of_table(system, argument, nodes)
+    for lookup in lookups(system, expression):
+        yield from _of_table(system, lookup.argument, lookup.nodes)
 
 
 def _nodes(expression: sympy.Basic) -> Iterator[sympy.Basic]:

@@ -6,16 +6,16 @@ import numpy as np
 import sympy
 
 from symbpinn.analysis.lowering import Lowering
-from symbpinn.analysis.wording import as_written, point_name
+from symbpinn.analysis.wording import as_written
 from symbpinn.model import markers
 from symbpinn.model.errors import mistake
 from symbpinn.model.problem import Data, Link
 from symbpinn.model.system import Observation, System
 from symbpinn.numerics.geometry import inside
 from symbpinn.numerics.kernels import compile_kernel
-from symbpinn.numerics.known import Table
 from symbpinn.numerics.regions import corners
 from symbpinn.numerics.structure import free_coordinates
+from symbpinn.numerics.tables import Table
 
 
 def _column(data: Data, expression: sympy.Expr, lowering: Lowering) -> np.ndarray:
@@ -93,7 +93,7 @@ def _observe(
             f"{_row(data, unplaced)} has a measurement but no {name}", "fill the cell, or drop the row"
         )
     if (outside := present & ~inside(system, points)).any():
-        where = point_name(system, points[outside.argmax()])
+        where = system.point_name(points[outside.argmax()])
         raise mistake(
             f"{_row(data, outside)} lies outside the domain, at {where}", "widen the range, or drop the row"
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from symbpinn.analysis.pairing import connected, space_order, time_order
 from symbpinn.analysis.probing import Probe, Prober
-from symbpinn.analysis.wording import declared
+from symbpinn.model.markers import declared
 from symbpinn.model.system import Constraint, Partial, Place, System
 from symbpinn.numerics.regions import corners, level
 
@@ -75,7 +75,7 @@ class Demands:
         system = self.system
         return not any(
             partial.field == name and space_order(system, partial) == 0
-            for each in (self.equations[name], *system.equations, *system.conditions, *system.integrals)
+            for each in (self.equations[name], *system.constraints)
             for partial in self.prober.of(each.residual).partials
         )
 

@@ -36,7 +36,7 @@ class Edges:
 
     def __init__(self, system: System) -> None:
         self.system = system
-        self._box = dataclasses.replace(system, domain=sympy.true)
+        self._box = system.uncut
         self._samples: dict[Place, np.ndarray] = {}
         self._decide = functools.cache(self._decision)
         self._domain = smooth(system.domain)

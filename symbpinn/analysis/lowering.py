@@ -1,9 +1,6 @@
 """Expressions of a problem as those of a system: numbers for params, real parts, named `noise`."""
 
-import contextlib
-import dataclasses
 import math
-from collections.abc import Iterator
 from typing import Any
 
 import sympy
@@ -11,42 +8,11 @@ import sympy
 from symbpinn.analysis.angles import without_angles
 from symbpinn.analysis.complex_parts import Pair, Splitter
 from symbpinn.model import markers
-from symbpinn.model.errors import Diagnostic, Span, SpecError, mistake
+from symbpinn.model.errors import located, mistake
 from symbpinn.model.problem import Problem
 
 # A higher power of a number is rounded, since its exact digits could fill the memory.
 _MOST_EXACT_POWER = 16
-
-
-@contextlib.contextmanager
-def located(span: Span | None) -> Iterator[None]:
-    """Points the mistakes found inside, if they have no place of their own, at `span`."""
-    try:
-        yield
-    except SpecError as error:
-        found = (dataclasses.replace(each, span=each.span or span) for each in error.diagnostics)
-        raise type(error)(*found) from None
-
-
-class Mistakes:
-    """Gathers the mistakes of independent steps, so that the user learns of them all at once."""
-
-    def __init__(self) -> None:
-        self._found: list[Diagnostic] = []
-
-    @contextlib.contextmanager
-    def at(self, span: Span | None) -> Iterator[None]:
-        try:
-            with located(span):
-                yield
-        except SpecError as error:
-            self._found += error.diagnostics
-
-    def stop(self, *more: Diagnostic) -> None:
-        """Raises what has been found, if anything, in the order of the spec."""
-        found = dict.fromkeys([*self._found, *more])
-        if found:
-            raise SpecError(*sorted(found, key=lambda each: each.span.line if each.span else 0))
 
 
 class Lowering:
@@ -56,7 +22,7 @@ class Lowering:
         self._values: dict[sympy.Basic, sympy.Basic] = {}
         self._split = Splitter({field.name for field in problem.fields if field.complex})
         for param in problem.params:
-            with located(param.span):
+            with located(param):
                 symbols = (markers.symbol(param.name, is_complex) for is_complex in (False, True))
                 self._values |= dict.fromkeys(symbols, self.with_numbers(param.value))
 

@@ -13,8 +13,8 @@ from symbpinn.model import markers
 from symbpinn.model.errors import mistake
 from symbpinn.model.system import Place, System
 from symbpinn.numerics.geometry import sample
-from symbpinn.numerics.known import Table
 from symbpinn.numerics.structure import free_coordinates
+from symbpinn.numerics.tables import lookups
 
 
 def lower_query(system: System, lowering: Lowering, expression: sympy.Expr) -> sympy.Expr:
@@ -62,7 +62,7 @@ def _by_wall(system: System, lowering: Lowering, integrand: sympy.Expr, indicato
 def _settle(system: System, lowering: Lowering, node: Any, fixed: dict[sympy.Symbol, float]) -> Any:
     """Checks each fixed coordinate, and gives `normal` the meaning that the fixed coordinates imply."""
     if node.func == markers.AT:
-        given = zip(node.args[1::2], node.args[2::2], strict=True)
+        given = markers.fixed_by(node).items()
         fixed = fixed | {
             s: snap(system, s, lowering.number(at, f"the value of {s}")) for s, at in given if at.is_number
         }
@@ -70,19 +70,19 @@ def _settle(system: System, lowering: Lowering, node: Any, fixed: dict[sympy.Sym
             raise mistake(
                 f"{place_name(Place(fixed=tuple(fixed.items())))} lies outside the domain", "move it inside"
             )
-    if isinstance(node, AppliedUndef) and isinstance(table := system.functions.get(node.name), Table):
-        _check_reach(node, table, fixed)
+    if isinstance(node, AppliedUndef) and node.name in system.functions:
+        _check_reach(system, node, fixed)
     if node.is_Symbol:
         return with_normal(system, node, Place(fixed=tuple(fixed.items())))
     arguments = tuple(_settle(system, lowering, argument, fixed) for argument in node.args)
     return node if arguments == node.args else node.func(*arguments)
 
 
-def _check_reach(call: sympy.Expr, table: Table, fixed: dict[sympy.Symbol, float]) -> None:
-    for argument, nodes in zip(call.args, table.nodes, strict=True):
-        value = sympy.S(argument.xreplace(fixed))
-        if value.is_number and not nodes[0] <= float(value) <= nodes[-1]:
+def _check_reach(system: System, call: sympy.Expr, fixed: dict[sympy.Symbol, float]) -> None:
+    for lookup in lookups(system, call):
+        value = sympy.S(lookup.argument.xreplace(fixed))
+        if value.is_number and lookup.strays(float(value), 0):
             raise mistake(
-                f"the table '{call.name}' covers [{nodes[0]:g}, {nodes[-1]:g}], and not {float(value):g}",
+                f"{lookup.coverage}, and not {float(value):g}",
                 "a table is never extrapolated: add rows, or ask within its range",
             )

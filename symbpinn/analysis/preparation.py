@@ -12,19 +12,18 @@ from symbpinn.analysis.complex_parts import field_parts
 from symbpinn.analysis.data import read_observations, read_table
 from symbpinn.analysis.demands import Demands
 from symbpinn.analysis.edges import Edges
-from symbpinn.analysis.lowering import Lowering, Mistakes, located
+from symbpinn.analysis.lowering import Lowering
 from symbpinn.analysis.outputs import lower_output, lower_query
 from symbpinn.analysis.probing import Prober
 from symbpinn.analysis.scales import estimate_scales
 from symbpinn.analysis.statements import with_constraints
 from symbpinn.analysis.supply import complete
 from symbpinn.model import markers
-from symbpinn.model.errors import mistake
-from symbpinn.model.problem import Coordinate, Located, Problem, Unknown
+from symbpinn.model.errors import Mistakes, located, mistake
+from symbpinn.model.problem import RADIAL_POWERS, Coordinate, Located, Problem, Unknown
 from symbpinn.model.system import Axis, KnownFunction, Observation, Parameter, Place, System
-from symbpinn.numerics.known import Noise
+from symbpinn.numerics.noise import Noise
 
-_RADIAL_POWERS = {"cylindrical": 1, "spherical": 2}
 # A `vary` range whose ends differ by at least this factor is handled in its logarithm.
 _DECADE = 9.999
 # In a narrower range than this share of its ends, neighbouring grid points could not be told apart.
@@ -37,14 +36,14 @@ def prepare(problem: Problem) -> System:
     """Lowers and checks a problem. A `SpecError` holds every mistake that could be found at once."""
     lowering, mistakes = Lowering(problem), Mistakes()
     system = _declare(problem, lowering, mistakes)
-    mistakes.stop()
+    mistakes.report()
     system = _with_geometry(system, problem, lowering)
     system = _with_queries(system, problem, lowering, mistakes)
     system = with_breaks(with_constraints(system, problem, lowering, mistakes))
     prober = Prober(system)
     system = dataclasses.replace(system, scales=estimate_scales(system, prober))
     system = complete(Demands(system, prober))
-    mistakes.stop(*find_mistakes(problem, Demands(system, prober)))
+    mistakes.report(*find_mistakes(problem, Demands(system, prober)))
     return system
 
 
@@ -62,22 +61,22 @@ def _declare(problem: Problem, lowering: Lowering, mistakes: Mistakes) -> System
     fields: list[sympy.Expr] = []
     functions: dict[str, KnownFunction] = {}
     for coordinate in problem.coordinates:
-        with mistakes.at(coordinate.span):
+        with mistakes.within(coordinate):
             axes.append(_axis(coordinate, lowering))
     for field in problem.fields:
         applied = markers.function(field.name)(*field.arguments)
         fields += field_parts(applied) if field.complex else [applied]
     for unknown in problem.unknowns:
-        with mistakes.at(unknown.span):
+        with mistakes.within(unknown):
             unknowns.append(_parameter(unknown, lowering))
-    mistakes.stop()
+    mistakes.report()
     for data in problem.data:
         if data.table is not None:
-            with mistakes.at(data.span):
+            with mistakes.within(data):
                 functions[data.table.name] = read_table(data, data.table, lowering)
     space = [axis for axis in axes if axis.role == "space"]
     for record, expression in _expressions(problem):
-        with mistakes.at(record.span):
+        with mistakes.within(record):
             if expression.has(markers.NOISE):
                 lowering.with_numbers(expression)
                 functions |= {
@@ -108,7 +107,7 @@ def _axis(coordinate: Coordinate, lowering: Lowering) -> Axis:
             f"the range of '{name}', [{lower:g}, {upper:g}], is {'reversed' if upper < lower else 'empty'}",
             "write the smaller end first" if upper < lower else "give it two clearly different ends",
         )
-    radial = _RADIAL_POWERS.get(coordinate.shape, 0)
+    radial = RADIAL_POWERS.get(coordinate.shape, 0)
     if radial and lower < 0:
         raise mistake(f"the radius '{name}' cannot be negative", f"write '{name} in [0, {upper:g}]'")
     logarithmic = coordinate.role == "vary" and lower > 0 and upper >= _DECADE * lower
@@ -140,10 +139,10 @@ def _parameter(unknown: Unknown, lowering: Lowering) -> Parameter:
 def _with_geometry(system: System, problem: Problem, lowering: Lowering) -> System:
     regions = {}
     for region in problem.regions:
-        with located(region.span):
+        with located(region):
             regions[region.name] = lowering.real(region.value, "a region")
     for domain in problem.domains:
-        with located(domain.span):
+        with located(domain):
             formula = system.domain & lowering.real(domain.value, "a domain")
             system = dataclasses.replace(system, domain=formula)
             if not Edges(system).is_real(Place()):
@@ -158,13 +157,13 @@ def _with_queries(system: System, problem: Problem, lowering: Lowering, mistakes
     observations: list[Observation] = []
     outputs, exact = {}, {}
     for data in (data for data in problem.data if data.table is None):
-        with mistakes.at(data.span):
+        with mistakes.within(data):
             observations += read_observations(system, data, lowering)
     for output in problem.outputs:
-        with mistakes.at(output.span):
+        with mistakes.within(output):
             outputs[output.name] = lower_output(system, lowering, output.name, output.value)
     for known in problem.exact:
-        with mistakes.at(known.span):
+        with mistakes.within(known):
             if known.name in system.names:
                 exact[known.name] = lowering.real(known.value, f"the exact '{known.name}'")
             else:

@@ -1,6 +1,5 @@
 """A first estimate of each field's offset and spread: from given values, then from dominant balance."""
 
-import dataclasses
 import itertools
 from collections.abc import Iterator, Mapping
 
@@ -99,7 +98,7 @@ def _resting_levels(name: str, constraint: Constraint, prober: Prober) -> list[f
 def _drivers(system: System, prober: Prober) -> dict[str, list[Constraint]]:
     """For each field, its own constraints, or all its equations if it is not in its own, like a pressure."""
     drivers: dict[str, list[Constraint]] = {name: [] for name in system.names}
-    for constraint in (*system.equations, *system.conditions, *system.integrals):
+    for constraint in system.constraints:
         name = str(constraint.field)
         if name not in _fields_in([constraint], prober):
             drivers[name] += [each for each in system.equations if name in _fields_in([each], prober)]
@@ -185,7 +184,7 @@ def _share(side: Place, prober: Prober) -> float:
     if side.surface is None and side.where is sympy.true and not any(axis.radial for axis in system.space):
         return 1.0
     area = rule(system, side, system.space, 0)[1].sum()
-    box = rule(dataclasses.replace(system, domain=sympy.true), Place(), system.space, 0)[1].sum()
+    box = rule(system.uncut, Place(), system.space, 0)[1].sum()
     return min(area * max(axis.length for axis in system.space) / box, 1.0) or 1.0
 
 

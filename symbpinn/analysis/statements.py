@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 import sympy
 from sympy.core.function import AppliedUndef
 
-from symbpinn.analysis.lowering import Lowering, Mistakes
+from symbpinn.analysis.lowering import Lowering
 from symbpinn.analysis.pairing import match, pair_conditions, time_order
 from symbpinn.analysis.places import Places, with_normal
-from symbpinn.analysis.wording import declared, quoted
+from symbpinn.analysis.wording import quoted
 from symbpinn.model import markers
-from symbpinn.model.errors import Diagnostic, mistake
+from symbpinn.model.errors import Diagnostic, Mistakes, mistake
+from symbpinn.model.markers import declared
 from symbpinn.model.problem import Problem, Statement
 from symbpinn.model.system import Constraint, Place, System
 from symbpinn.numerics.structure import highest_partials
@@ -21,9 +22,9 @@ def with_constraints(system: System, problem: Problem, lowering: Lowering, mista
     places = Places(system)
     constraints: list[Constraint] = []
     for statement in problem.statements:
-        with mistakes.at(statement.span):
+        with mistakes.within(statement):
             constraints += _lower(system, statement, lowering, places)
-    mistakes.stop()
+    mistakes.report()
     integrals = [each for each in constraints if _is_integral(system, each)]
     equations = [each for each in constraints if each.place == Place() and each not in integrals]
     conditions = _without_repeats(
@@ -31,7 +32,9 @@ def with_constraints(system: System, problem: Problem, lowering: Lowering, mista
     )
     _promote(system, equations, conditions, integrals)
     paired = match(system, equations)
-    mistakes.stop(*missing_equations(problem, system, paired), *surplus_equations(system, equations, paired))
+    mistakes.report(
+        *missing_equations(problem, system, paired), *surplus_equations(system, equations, paired)
+    )
     time = system.time
     moments = [at for each in conditions for symbol, at in each.place.fixed if time and symbol == time.symbol]
     return dataclasses.replace(

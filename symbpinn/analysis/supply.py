@@ -9,8 +9,9 @@ import sympy
 from symbpinn.analysis.demands import Demands, is_ode, on_piece
 from symbpinn.analysis.pairing import time_order
 from symbpinn.analysis.places import origin
-from symbpinn.analysis.wording import declared, derivative_name, place_name
+from symbpinn.analysis.wording import derivative_name, place_name
 from symbpinn.model import markers
+from symbpinn.model.markers import declared
 from symbpinn.model.system import Constraint, Partial, Place, System
 
 Supplied = tuple[Constraint, str | None]
@@ -39,7 +40,7 @@ def _across(system: System, name: str, side: Place, order: int) -> Partial:
 
 
 def _vanishing(system: System, partial: Partial, side: Place) -> Constraint:
-    field = system.fields[system.names.index(partial.field)]
+    field = system.applied(partial.field)
     return Constraint(
         sympy.Derivative(field, (side.fixed[0][0], sum(partial.orders))), side, field=partial.field
     )

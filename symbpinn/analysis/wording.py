@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 
-import numpy as np
 import sympy
 from sympy.core.function import AppliedUndef
 from sympy.printing.str import StrPrinter
 
+from symbpinn.model.markers import declared
 from symbpinn.model.system import Partial, Place, System
+from symbpinn.model.wording import listed
 
 
 class _Printer(StrPrinter):
@@ -29,14 +30,8 @@ def as_written(expression: sympy.Basic) -> str:
     return _Printer().doprint(expression).replace("**", "^")
 
 
-def declared(name: str) -> str:
-    """The user's name for a field, which for the two parts of a complex one is the same."""
-    return name.partition(".")[0]
-
-
 def quoted(names: Iterable[str]) -> str:
-    *others, last = (f"'{name}'" for name in dict.fromkeys(map(declared, names)))
-    return f"{', '.join(others)} and {last}" if others else last
+    return listed(f"'{name}'" for name in dict.fromkeys(map(declared, names)))
 
 
 def derivative_name(system: System, partial: Partial) -> str:
@@ -47,7 +42,3 @@ def derivative_name(system: System, partial: Partial) -> str:
 def place_name(place: Place) -> str:
     terms = [f"{symbol} = {value:g}" for symbol, value in place.fixed]
     return " and ".join(terms if place.surface is None else ["the curved boundary", *terms])
-
-
-def point_name(system: System, point: np.ndarray) -> str:
-    return ", ".join(f"{symbol} = {value:.4g}" for symbol, value in zip(system.symbols, point, strict=True))

@@ -1,10 +1,10 @@
 """The bundled specs, for `symbpinn new`."""
 
-import difflib
 import shutil
 from pathlib import Path
 
 from symbpinn.model.errors import mistake
+from symbpinn.model.wording import suggest
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the specs inside the package, and a checkout has them beside it.
@@ -33,11 +33,8 @@ def copy(name: Path, example: str | None) -> list[Path]:
     specs = bundled()
     example = example.removesuffix(".pde") if example else target.stem if target.stem in specs else _DEFAULT
     if example not in specs:
-        near = difflib.get_close_matches(example, specs, n=1)
-        raise mistake(
-            f"no bundled spec is named '{example}'",
-            f"did you mean '{near[0]}'?" if near else "'symbpinn new' lists them",
-        )
+        mend = suggest(example, specs, "'symbpinn new' lists them")
+        raise mistake(f"no bundled spec is named '{example}'", mend)
     files = {target: specs[example]} | {
         target.parent / data.path: FOLDER / data.path for data in load(specs[example]).data
     }

@@ -1,6 +1,5 @@
 """Reading a problem, and overriding its params and settings."""
 
-import difflib
 import os
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,8 +8,10 @@ from typing import Any
 
 from symbpinn import language
 from symbpinn.model.errors import mistake
+from symbpinn.model.nesting import flattened
 from symbpinn.model.problem import Problem, Setting
 from symbpinn.model.settings import RULES, Settings
+from symbpinn.model.wording import suggest
 
 # The least that parses, as a setting in which to read constants.
 _NAMELESS = "time t in [0, 1]; field y; y = t"
@@ -32,12 +33,9 @@ def parse(text: str, /, *, data: Mapping[str, Any] | None = None, **values: Any)
 def override(problem: Problem, values: Mapping[str, Any]) -> Problem:
     """The problem with other params or settings. A name that could be either is the param."""
     params = [param.name for param in problem.params]
-    for name in _dotted(values).keys() - {*params, *RULES}:
-        near = difflib.get_close_matches(name, [*params, *RULES], n=1)
-        listed = "the params are " + ", ".join(params) if params else "the spec has no params"
-        raise mistake(
-            f"'{name}' is neither a param nor a setting", f"did you mean '{near[0]}'?" if near else listed
-        )
+    for name in flattened(values).keys() - {*params, *RULES}:
+        mend = "the params are " + ", ".join(params) if params else "the spec has no params"
+        raise mistake(f"'{name}' is neither a param nor a setting", suggest(name, [*params, *RULES], mend))
     if changed := {name: value for name, value in values.items() if name in params}:
         problem = language.with_params(problem, changed)
     return with_settings(problem, {name: value for name, value in values.items() if name not in params})
@@ -46,7 +44,7 @@ def override(problem: Problem, values: Mapping[str, Any]) -> Problem:
 def with_settings(problem: Problem, values: Mapping[str, Any]) -> Problem:
     """The problem with these settings as its own, so that its printed spec repeats the solve."""
     settings = {setting.name: setting for setting in problem.settings}
-    for name, given in _dotted(values).items():
+    for name, given in flattened(values).items():
         Settings().with_value(name, given)
         value = RULES[name].read(given)
         if isinstance(value, tuple):
@@ -68,13 +66,3 @@ def constant(text: str) -> float:
     if not (value.is_number and value.is_extended_real):
         raise mistake(f"'{text}' is not a real number")
     return float(value)
-
-
-def _dotted(values: Mapping[str, Any]) -> dict[str, Any]:
-    """`pinn={"width": 32}` is `pinn.width`, which cannot be a Python keyword."""
-    flat: dict[str, Any] = {}
-    for name, value in values.items():
-        flat |= (
-            {f"{name}.{key}": v for key, v in value.items()} if isinstance(value, Mapping) else {name: value}
-        )
-    return flat

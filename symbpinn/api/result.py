@@ -13,6 +13,7 @@ from symbpinn import analysis, language
 from symbpinn.api.packages import package
 from symbpinn.api.solved import Solved, lowered
 from symbpinn.model.errors import mistake
+from symbpinn.model.nesting import under
 from symbpinn.model.problem import Problem
 from symbpinn.model.solution import Answer
 from symbpinn.model.system import System
@@ -124,7 +125,7 @@ def open(path: str | os.PathLike[str]) -> Result:
     problem = language.parse(
         arrays["spec"].item(), source=str(Path(path, "spec.pde")), sheets=archive.sheets(arrays)
     )
-    answers = {solver: archive.under(arrays, solver) for solver in summary.runs}
+    answers = {solver: under(arrays, f"{solver}/") for solver in summary.runs}
     return Result(replace(problem, name=summary.name), analysis.prepare(problem), summary, answers)
 
 

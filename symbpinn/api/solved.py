@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 def lowered(problem: Problem, system: System, text: str) -> sympy.Expr:
     """An expression of the language in the solvers' terms."""
     if text in system.names:
-        return system.fields[system.names.index(text)]
+        return system.applied(text)
     return analysis.lower_expression(problem, system, language.parse_expression(problem, text))
 
 

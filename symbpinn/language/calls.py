@@ -7,8 +7,8 @@ import sympy
 from symbpinn.language import places
 from symbpinn.language.functions import BUILTINS, EXTREMES
 from symbpinn.language.scope import DESCRIPTIONS, Entry, Scope, Value
-from symbpinn.language.tree import Node, Tree, Word, located, written
-from symbpinn.model.errors import Diagnostic, SpecError, mistake
+from symbpinn.language.tree import Node, Tree, Word, written
+from symbpinn.model.errors import Diagnostic, SpecError, located, mistake
 
 if TYPE_CHECKING:
     from symbpinn.language.expressions import Lowering

@@ -6,18 +6,19 @@ import sympy
 
 from symbpinn.language import arithmetic, places
 from symbpinn.language.expressions import Lowering
-from symbpinn.language.functions import BUILTINS, RADIAL_POWERS
+from symbpinn.language.functions import BUILTINS
 from symbpinn.language.limits import MAX_DIMENSIONS
 from symbpinn.language.scope import DESCRIPTIONS, Entry, Scope, Value
 from symbpinn.language.suggestions import unknown_name
-from symbpinn.language.tree import Mistakes, Node, Word, nearest, operands, walk
+from symbpinn.language.tree import Node, Word, operands, walk
 from symbpinn.model import markers
-from symbpinn.model.errors import SpecError, mistake
+from symbpinn.model.errors import Mistakes, SpecError, mistake
+from symbpinn.model.problem import RADIAL_POWERS, Shape
+from symbpinn.model.wording import suggest
 
 _DECLARING = ("space", "time", "vary", "field", "param", "let", "region", "output", "unknown", "table")
 _WITH_ARGUMENTS = {"let": "function", "unknown": "unknown function"}
-_FUNCTIONS = ("field", "unknown function", "table")
-_SHAPES = ("periodic", "cylindrical", "spherical")
+_SHAPES: tuple[Shape, ...] = ("periodic", "cylindrical", "spherical")
 _ANGLES = ("theta", "phi", "varphi", "psi", "θ", "φ", "ψ", "angle", "azimuth")
 
 
@@ -54,10 +55,7 @@ def _enter(scope: Scope, keyword: str, item: Node) -> None:
         mend = "rename or remove one of them"
         if keyword == "output" and earlier.kind in ("space", "time"):
             mend += "; after 'at', coordinates are joined with 'and'"
-        raise mistake(
-            f"'{word.text}' is already {earlier.origin}",
-            mend,
-        )
+        raise mistake(f"'{word.text}' is already {earlier.origin}", mend)
     scope.entries[word.text] = entry
     if entry.kind in ("space", "time", "vary", "unknown"):
         entry.value = markers.symbol(word.text)
@@ -70,9 +68,13 @@ def _enter(scope: Scope, keyword: str, item: Node) -> None:
 
 
 def _enter_coordinate(scope: Scope, entry: Entry) -> None:
-    modifier = entry.item.children[2]
+    modifier = entry.modifier
+    if entry.kind != "vary":
+        scope.roles[entry.value] = entry.kind
     if entry.kind == "space":
-        scope.space[entry.value] = modifier.text if modifier and modifier.text in _SHAPES else "straight"
+        scope.space[entry.value] = next(
+            (each for each in _SHAPES if modifier and modifier.text == each), "straight"
+        )
         if len(scope.space) > MAX_DIMENSIONS:
             raise mistake(f"a spec is limited to {MAX_DIMENSIONS} space coordinates", "use fewer")
     elif entry.kind == "time":
@@ -86,11 +88,8 @@ def _enter_coordinate(scope: Scope, entry: Entry) -> None:
             f"'{entry.kind}' takes nothing after its range", "remove it, or add a comma", modifier.span
         )
     if modifier and modifier.text not in _SHAPES:
-        near = nearest(modifier.text, _SHAPES)
-        mend = (
-            f"did you mean '{near}'?"
-            if near
-            else "a range may be followed by periodic, cylindrical or spherical"
+        mend = suggest(
+            modifier.text, _SHAPES, "a range may be followed by periodic, cylindrical or spherical"
         )
         raise mistake(f"unexpected '{modifier.text}'", mend, modifier.span)
 
@@ -140,7 +139,7 @@ def _applied(scope: Scope, entry: Entry) -> sympy.Expr:
             f"'{entry.name}' has no coordinate to depend on",
             "declare one: 'time t in [0, 1]' or 'space x in [0, 1]'",
         )
-    modifier = entry.item.children[2] if entry.kind == "field" else None
+    modifier = entry.modifier
     if modifier and modifier.text != "complex":
         mend = "part the fields with commas; only 'complex' may follow a field"
         raise mistake(f"unexpected '{modifier.text}'", mend, modifier.span)
@@ -180,7 +179,7 @@ def _check_not_derivative(scope: Scope, entry: Entry) -> None:
 def _mentions(entry: Entry) -> list[Word]:
     """The names in a definition, but for its own arguments."""
     own = {word.text for word in entry.signature}
-    words = operands(entry.item.children[2], BUILTINS)
+    words = operands(entry.body, BUILTINS)
     return [word for word in words if word.type == "NAME" and word.text not in own]
 
 
@@ -209,7 +208,7 @@ def _cycle(names: list[str]) -> SpecError:
 
 
 def _define(scope: Scope, entry: Entry) -> Value:
-    body = entry.item.children[2]
+    body = entry.body
     if entry.kind == "function":
         return _check_function(scope, entry)
     if entry.signature:
@@ -244,7 +243,7 @@ def _param(scope: Scope, name: str, formula: sympy.Expr) -> sympy.Symbol:
     value = arithmetic.estimate(formula, scope.values) if is_fixed else formula
     arithmetic.check_finite(value)
     symbol = markers.symbol(name, value.has(sympy.I) or not all(used.is_real for used in value.free_symbols))
-    if not symbol.is_real and not any(entry.item.children[2] for entry in scope.of_kind("field")):
+    if not symbol.is_real and not any(entry.modifier for entry in scope.of_kind("field")):
         raise mistake(
             f"'{name}' is not real, and no field is complex",
             "look for a root or a logarithm of a negative number",

@@ -7,9 +7,9 @@ import sympy
 from symbpinn.language import places
 from symbpinn.language.expressions import Lowering
 from symbpinn.language.scope import DESCRIPTIONS, Scope
-from symbpinn.language.tree import Node, Tree, Word, located, written
+from symbpinn.language.tree import Node, Tree, Word, written
 from symbpinn.model import markers
-from symbpinn.model.errors import mistake
+from symbpinn.model.errors import located, mistake
 from symbpinn.model.problem import Statement
 
 Fixed = dict[sympy.Symbol, sympy.Expr]
@@ -62,7 +62,7 @@ def _fixed_by_calls(sides: sympy.Basic, scope: Scope) -> Fixed:
 def _uses(node: sympy.Basic, scope: Scope) -> Iterator[tuple[sympy.Expr, Fixed]]:
     """Each use of a field, with what its call fixes. An integral uses up its own coordinates."""
     if node.func == markers.AT:
-        yield node.args[0], dict(zip(node.args[1::2], node.args[2::2], strict=True))
+        yield node.args[0], markers.fixed_by(node)
     elif scope.is_field(node):
         yield node, {}
     elif node.func == markers.INTEGRAL:

@@ -10,9 +10,10 @@ from symbpinn.language import arithmetic, calls, functions, places
 from symbpinn.language.limits import MAX_EXPANSION, MAX_NESTING
 from symbpinn.language.scope import DESCRIPTIONS, Entry, Scope, Value, Vector
 from symbpinn.language.suggestions import unknown_name
-from symbpinn.language.tree import Node, Tree, Word, nearest, point_at, walk, written
+from symbpinn.language.tree import Node, Tree, Word, walk, written
 from symbpinn.model import markers
-from symbpinn.model.errors import SpecError, mistake
+from symbpinn.model.errors import SpecError, mistake, point_at
+from symbpinn.model.wording import suggest
 
 _CONDITIONS = ("formula", "conjunction", "negation", "comparison", "BOUNDARY", "edge")
 # A level of brackets takes a few levels of the tree.
@@ -98,7 +99,7 @@ class Lowering:
                 f"writing out the 'let' functions takes more than {MAX_EXPANSION:,} steps", "nest fewer calls"
             )
         bound = dict(zip((word.text for word in entry.signature), arguments, strict=True))
-        return replace(self, use="plain", bound=bound, strings={}).value(entry.item.children[2])
+        return replace(self, use="plain", bound=bound, strings={}).value(entry.body)
 
     def _number(self, word: Word) -> sympy.Expr:
         return arithmetic.number(word.text)
@@ -234,15 +235,9 @@ class Lowering:
             if self.scope.kind(word.text) == "region":
                 return self.scope.entries[word.text].meaning
             if word.text not in self.scope.entries:
-                near = nearest(
-                    word.text, ["boundary", *(entry.name for entry in self.scope.of_kind("region"))]
-                )
-                mend = (
-                    f"did you mean '{near}'?"
-                    if near
-                    else "a side is written x = 0, and a region is declared with 'region'"
-                )
-                raise mistake(f"unknown region '{word.text}'", mend, word.span)
+                known = ["boundary", *(entry.name for entry in self.scope.of_kind("region"))]
+                mend = "a side is written x = 0, and a region is declared with 'region'"
+                raise mistake(f"unknown region '{word.text}'", suggest(word.text, known, mend), word.span)
         raise _value_for_condition(word)
 
     def _compound(self, node: Node, depth: int) -> sympy.Basic:

@@ -10,6 +10,7 @@ from symbpinn.language import arithmetic
 from symbpinn.language.scope import Scope, Value, Vector
 from symbpinn.model import markers
 from symbpinn.model.errors import mistake
+from symbpinn.model.problem import RADIAL_POWERS
 
 ELEMENTARY = {
     **{
@@ -42,7 +43,6 @@ EXTREMES = {
     "argmax": markers.ARGMAX,
     "argmin": markers.ARGMIN,
 }
-RADIAL_POWERS = {"cylindrical": 1, "spherical": 2}
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ import numpy as np
 
 from symbpinn.language.limits import MAX_CELLS, MAX_DATA_BYTES, MAX_ROWS
 from symbpinn.language.tokens import plain_name
-from symbpinn.language.tree import nearest
 from symbpinn.model.errors import SpecError, mistake
+from symbpinn.model.wording import nearest, suggest
 
 # An instrument's preamble seldom takes more lines than this.
 _HEADER_ROWS = 200
@@ -88,8 +88,8 @@ def read_bytes(file: Path, shown: str, limit: int) -> bytes:
         with file.open("rb") as stream:
             content = stream.read(limit + 1)
     except FileNotFoundError:
-        near = nearest(file.name, (other.name for other in file.parent.glob("*")))
-        mend = f"did you mean '{near}'?" if near else f"it was looked for in '{file.parent.absolute()}'"
+        others = (other.name for other in file.parent.glob("*"))
+        mend = suggest(file.name, others, f"it was looked for in '{file.parent.absolute()}'")
         raise mistake(f"there is no file '{shown}'", mend) from None
     except (OSError, ValueError) as error:
         raise mistake(

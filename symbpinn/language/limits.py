@@ -15,5 +15,3 @@ MAX_DIMENSIONS = 200
 MAX_ROWS = 2_000_000
 MAX_CELLS = 30_000_000
 MAX_DATA_BYTES = 200_000_000
-# Past this many, further messages only bury the first.
-MAX_MESSAGES = 20

@@ -12,9 +12,9 @@ from symbpinn.language.expressions import Lowering
 from symbpinn.language.functions import BUILTINS
 from symbpinn.language.grids import Grid
 from symbpinn.language.scope import DESCRIPTIONS, Scope
-from symbpinn.language.tree import Mistakes, Node, Tree, Word, located, operands, written
+from symbpinn.language.tree import Node, Tree, Word, operands, written
 from symbpinn.model import markers
-from symbpinn.model.errors import mistake
+from symbpinn.model.errors import Mistakes, located, mistake
 from symbpinn.model.problem import Data, Link, Sheet
 
 

@@ -14,9 +14,10 @@ from symbpinn.language.printing import to_text
 from symbpinn.language.reading import lower
 from symbpinn.language.syntax import read_expression, read_statements
 from symbpinn.language.tokens import plain_name
-from symbpinn.language.tree import Mistakes, Node, nearest
-from symbpinn.model.errors import mistake
+from symbpinn.language.tree import Node
+from symbpinn.model.errors import Mistakes, mistake
 from symbpinn.model.problem import Problem
+from symbpinn.model.wording import suggest
 
 Kind = TypeVar("Kind", bound=Problem)
 
@@ -40,8 +41,7 @@ def with_params(problem: Kind, values: Mapping[str, Any]) -> Kind:
     }
     for name, value in values.items():
         if (item := items.get(plain_name(name))) is None:
-            near = nearest(name, items)
-            mend = f"did you mean '{near}'?" if near else f"the params are: {', '.join(items) or 'none'}"
+            mend = suggest(name, items, f"the params are: {', '.join(items) or 'none'}")
             raise mistake(f"the spec has no param '{name}'", mend)
         is_float = isinstance(value, numbers.Real) and not isinstance(value, numbers.Rational)
         item.children[2] = read_expression(

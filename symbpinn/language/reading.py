@@ -17,8 +17,8 @@ from symbpinn.language.mappings import lower_data
 from symbpinn.language.scope import Entry, Scope
 from symbpinn.language.spec import Spec
 from symbpinn.language.syntax import read_statements, split_lines
-from symbpinn.language.tree import Mistakes, Node, Tree, Word, excerpt, located, walk, written
-from symbpinn.model.errors import Span, mistake
+from symbpinn.language.tree import Node, Tree, Word, excerpt, walk, written
+from symbpinn.model.errors import Diagnostic, Mistakes, Span, located, mistake
 from symbpinn.model.problem import Coordinate, Definition, Field, Setting, Unknown
 from symbpinn.model.settings import RULES, Settings
 
@@ -124,7 +124,7 @@ def _coordinate(entry: Entry, scope: Scope) -> Coordinate:
 
 
 def _field(entry: Entry, scope: Scope) -> Field:
-    return Field(entry.name, entry.meaning.args, entry.item.children[2] is not None, span=entry.item.span)
+    return Field(entry.name, entry.meaning.args, entry.modifier is not None, span=entry.item.span)
 
 
 def _definition(entry: Entry, scope: Scope) -> Definition:
@@ -196,5 +196,5 @@ def _once_each(records: tuple[Any, ...], mistakes: Mistakes) -> tuple[Any, ...]:
     for record in records:
         if (earlier := first.setdefault(record.name, record)) is not record:
             cause = f"'{record.name}' is already given on line {earlier.span.line}"
-            mistakes.found += mistake(cause, "remove one of them", record.span).diagnostics
+            mistakes.add(Diagnostic(cause, "remove one of them", record.span))
     return records

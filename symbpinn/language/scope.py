@@ -8,7 +8,7 @@ import sympy
 
 from symbpinn.language import arithmetic
 from symbpinn.language.limits import MAX_ORDER
-from symbpinn.language.tree import Node, Word
+from symbpinn.language.tree import Node, Tree, Word
 from symbpinn.model import markers
 from symbpinn.model.errors import SpecError, mistake
 from symbpinn.model.problem import Shape
@@ -58,6 +58,16 @@ class Entry:
         return self.value
 
     @property
+    def body(self) -> Tree:
+        """The right side of a definition."""
+        return self.item.children[2]
+
+    @property
+    def modifier(self) -> Word | None:
+        """The word after a coordinate or a field, such as `periodic` or `complex`."""
+        return self.item.children[2] if self.kind in ("space", "time", "vary", "field") else None
+
+    @property
     def signature(self) -> list[Word]:
         signature = self.item.children[1]
         return signature.children[1:-1] if signature and signature.type == "signature" else []
@@ -68,6 +78,8 @@ class Scope:
     entries: dict[str, Entry] = field(default_factory=dict)
     space: dict[sympy.Symbol, Shape] = field(default_factory=dict)
     time: sympy.Symbol | None = None
+    roles: dict[sympy.Symbol, str] = field(default_factory=dict)
+    """Whether each coordinate is space or time."""
     space_statements: int = 0
     definitions: dict[sympy.Symbol, sympy.Expr] = field(default_factory=dict)
     """Each param's formula, after those that it depends on."""
@@ -117,17 +129,7 @@ class Scope:
                 raise self._misplaced(what, symbol.name.partition(".")[0], kind)
 
     def free_coordinates(self, node: sympy.Basic) -> set[sympy.Symbol]:
-        """The coordinates that `node` still varies with, once point values and integrals have used theirs."""
-        if node.is_Symbol:
-            return {node} if self.kind(node.name) in ("space", "time") else set()
-        if node.func in (markers.MAXIMUM, markers.MINIMUM, markers.ARGMAX, markers.ARGMIN):
-            return set()
-        if node.func == markers.AT:
-            return self.free_coordinates(node.args[0]) - set(node.args[1::2])
-        if node.func == markers.INTEGRAL and len(node.args) == 2:
-            return self.free_coordinates(node.args[0]) - {node.args[1]}
-        free = set().union(*map(self.free_coordinates, node.args))
-        return free - set(self.space) if node.func in (markers.INTEGRAL, markers.INTEGRAL_ON) else free
+        return markers.free_coordinates(node, self.roles)
 
     def _misplaced(self, what: str, name: str, kind: str) -> SpecError:
         role = f", which is {DESCRIPTIONS[kind]}" if kind in DESCRIPTIONS else ""

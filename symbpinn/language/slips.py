@@ -6,8 +6,9 @@ from collections.abc import Collection
 from symbpinn.language import habits
 from symbpinn.language.limits import MAX_NAME, MAX_NESTING
 from symbpinn.language.tokens import KEYWORDS, OPENERS, RESERVED
-from symbpinn.language.tree import Node, Word, nearest, written
+from symbpinn.language.tree import Node, Word, written
 from symbpinn.model.errors import SpecError, mistake
+from symbpinn.model.wording import nearest
 
 _FORMS = {
     "space": "space x in [0, 1], y in [0, 2]",

@@ -8,8 +8,9 @@ import sympy
 
 from symbpinn.language.functions import BUILTINS
 from symbpinn.language.scope import Scope, spellings
-from symbpinn.language.tree import Word, nearest
+from symbpinn.language.tree import Word
 from symbpinn.model.errors import SpecError, mistake
+from symbpinn.model.wording import nearest
 
 _OTHER_FUNCTIONS = {
     **{f"arc{name}": f"a{name}(x)" for name in ("sin", "cos", "tan")},

@@ -11,8 +11,8 @@ import lark
 from symbpinn.language import slips
 from symbpinn.language.limits import MAX_CHARACTERS
 from symbpinn.language.tokens import KeepEveryToken, to_statements, to_words
-from symbpinn.language.tree import Mistakes, Node, Tree, Word
-from symbpinn.model.errors import Span, mistake
+from symbpinn.language.tree import Node, Tree, Word
+from symbpinn.model.errors import Mistakes, Span, mistake
 
 
 @functools.cache

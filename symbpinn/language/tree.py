@@ -1,13 +1,10 @@
-"""The syntax tree, and the means to report mistakes in it."""
+"""The syntax tree."""
 
-import difflib
-from collections.abc import Container, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from symbpinn.language.limits import MAX_MESSAGES
-from symbpinn.model.errors import Diagnostic, Span, SpecError
+from symbpinn.model.errors import Span
 
 
 @dataclass(slots=True, eq=False)
@@ -70,49 +67,3 @@ def operands(tree: Tree, functions: Container[str]) -> list[Word]:
     callees = {part.children[0] for part in trees if isinstance(part, Node) and part.type == "call"}
     words = [part for part in trees if isinstance(part, Word) and part.type in ("NAME", "STRING")]
     return [word for word in words if not (word in callees and word.text in functions)]
-
-
-def nearest(name: str, known: Iterable[str]) -> str | None:
-    """The known name that `name` is most likely a slip for."""
-    folded = {entry.casefold(): entry for entry in known}
-    near = difflib.get_close_matches(name.casefold(), folded, n=1, cutoff=0.7)
-    return folded[near[0]] if near else None
-
-
-@contextmanager
-def located(tree: Tree) -> Iterator[None]:
-    """Point any mistake that has no place yet at `tree`."""
-    try:
-        yield
-    except SpecError as error:
-        raise point_at(tree, error) from None
-
-
-def point_at(tree: Tree, error: SpecError) -> SpecError:
-    return type(error)(*(Diagnostic(d.cause, d.mend, d.span or tree.span) for d in error.diagnostics))
-
-
-class Mistakes:
-    """Gathers mistakes, so that the user can mend several at once."""
-
-    def __init__(self) -> None:
-        self.found: list[Diagnostic] = []
-
-    @contextmanager
-    def within(self, tree: Tree) -> Iterator[None]:
-        try:
-            yield
-        except SpecError as error:
-            for found in point_at(tree, error).diagnostics:
-                # Declaring a name mends every use of it.
-                is_repeat = found.cause.startswith("unknown ") and any(
-                    d.cause == found.cause for d in self.found
-                )
-                self.found += [] if is_repeat or found in self.found else [found]
-            if len(self.found) >= MAX_MESSAGES:
-                self.report()
-
-    def report(self) -> None:
-        if self.found:
-            order = sorted(self.found, key=lambda d: (d.span.line, d.span.column) if d.span else (0, 0))
-            raise SpecError(*order) from None

@@ -214,7 +214,7 @@ class Writer:
         if node.func == markers.INTEGRAL_ON:
             return self.integral(node.args[0], None, node.args[1].args[0].cond)
         if node.func == markers.AT:
-            pairs = zip(node.args[1::2], node.args[2::2], strict=True)
+            pairs = markers.fixed_by(node).items()
             place = self.word("and").join(f"{self(x)} = {self(value, SUM)}" for x, value in pairs)
             return self(node.args[0], CHOICE) + self.word("at") + place, PLACED
         if self._is_field(node):

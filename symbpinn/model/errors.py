@@ -1,10 +1,15 @@
 """What can go wrong, in the form that the user reads."""
 
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Protocol
 
 # Characters of a line that are shown on either side of a mistake.
 _CONTEXT = 80
+# Past this many, further messages only bury the first.
+MOST_MESSAGES = 20
 
 
 @dataclass(frozen=True)
@@ -71,3 +76,54 @@ def mistake(cause: str, mend: str = "", span: Span | None = None) -> SpecError:
 
 def unsupported(cause: str, mend: str = "", span: Span | None = None) -> UnsupportedError:
     return UnsupportedError(Diagnostic(cause, mend, span))
+
+
+class Written(Protocol):
+    """Anything that stands in a spec: a piece of syntax, or a record made from one."""
+
+    @property
+    def span(self) -> Span | None: ...
+
+
+def point_at(part: Written, error: SpecError) -> SpecError:
+    """The same mistakes, with those that have no place yet pointing at `part`."""
+    return type(error)(*(replace(each, span=each.span or part.span) for each in error.diagnostics))
+
+
+@contextmanager
+def located(part: Written) -> Iterator[None]:
+    try:
+        yield
+    except SpecError as error:
+        raise point_at(part, error) from None
+
+
+class Mistakes:
+    """Gathers the mistakes of independent steps, so that the user can mend several at once."""
+
+    def __init__(self) -> None:
+        self._found: dict[Diagnostic | str, Diagnostic] = {}
+
+    @contextmanager
+    def within(self, part: Written) -> Iterator[None]:
+        try:
+            yield
+        except SpecError as error:
+            self.add(*point_at(part, error).diagnostics)
+
+    def add(self, *diagnostics: Diagnostic) -> None:
+        for each in diagnostics:
+            # Declaring an unknown name mends every use of it, so only the first is shown.
+            self._found.setdefault(each.cause if each.cause.startswith("unknown ") else each, each)
+            if len(self._found) == MOST_MESSAGES:
+                self.report()
+
+    def report(self, *more: Diagnostic) -> None:
+        """Raises what has been found, if anything, in the order of the spec."""
+        self.add(*more)
+        if self._found:
+            raise SpecError(*sorted(self._found.values(), key=_position)) from None
+
+
+def _position(diagnostic: Diagnostic) -> tuple[int, int]:
+    return (span.line, span.column) if (span := diagnostic.span) else (0, 0)

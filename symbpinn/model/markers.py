@@ -3,6 +3,8 @@
 No name of the user's holds a dot or a bracket, so these cannot clash with one.
 """
 
+from collections.abc import Mapping
+
 import sympy
 
 NOISE = sympy.Function(".noise", real=True)
@@ -17,6 +19,11 @@ MAXIMUM = sympy.Function(".maximum")
 MINIMUM = sympy.Function(".minimum")
 ARGMAX = sympy.Function(".argmax")
 ARGMIN = sympy.Function(".argmin")
+
+INTEGRALS = (INTEGRAL, INTEGRAL_ON)
+EXTREMES = (MAXIMUM, MINIMUM, ARGMAX, ARGMIN)
+REDUCTIONS = frozenset((AT, *INTEGRALS, *EXTREMES))
+"""The markers that use up coordinates of their first argument."""
 
 BOUNDARY = sympy.Symbol("boundary()")
 """In a place: the whole edge of the space domain."""
@@ -53,3 +60,32 @@ def symbol(name: str, complex_valued: bool = False) -> sympy.Symbol:
 def function(name: str, complex_valued: bool = False) -> sympy.FunctionClass:
     """A field, table or unknown function, before it is applied to its arguments."""
     return sympy.Function(name) if complex_valued else sympy.Function(name, real=True)
+
+
+def declared(field: str) -> str:
+    """The user's name for a field: `h` for the parts `h.re` and `h.im` of a complex one."""
+    return field.partition(".")[0]
+
+
+def fixed_by(at: sympy.Expr) -> dict[sympy.Symbol, sympy.Expr]:
+    """The value that an `AT` gives each of its coordinates."""
+    return dict(zip(at.args[1::2], at.args[2::2], strict=True))
+
+
+def bound_coordinates(node: sympy.Basic, roles: Mapping[sympy.Symbol, str]) -> set[sympy.Symbol]:
+    """Those that a marker fixes or ranges over. `roles` has each coordinate's: space, time or vary."""
+    if node.func == AT or (node.func == INTEGRAL and len(node.args) > 1):
+        return set(node.args[1::2])
+    if node.func in EXTREMES:
+        return {each for each in free_coordinates(node.args[0], roles) if roles[each] != "vary"}
+    return {each for each, role in roles.items() if role == "space"}
+
+
+def free_coordinates(node: sympy.Basic, roles: Mapping[sympy.Symbol, str]) -> set[sympy.Symbol]:
+    """Those that an expression still varies with, once its markers have used up theirs."""
+    if node.is_Symbol:
+        return {node} if node in roles else set()
+    if node.func not in REDUCTIONS:
+        return set().union(*(free_coordinates(argument, roles) for argument in node.args))
+    positions = free_coordinates(sympy.Tuple(*node.args[2::2]), roles)
+    return free_coordinates(node.args[0], roles) - bound_coordinates(node, roles) | positions

@@ -15,6 +15,8 @@ from symbpinn.model.errors import Span
 
 Role = Literal["space", "time", "vary"]
 Shape = Literal["straight", "periodic", "cylindrical", "spherical"]
+RADIAL_POWERS = {"cylindrical": 1, "spherical": 2}
+"""The power of a radius in the volume element."""
 
 
 @dataclass(frozen=True)

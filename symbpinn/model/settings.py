@@ -1,12 +1,12 @@
 """Every setting, with its default and the values that it takes."""
 
-import difflib
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any
 
 from symbpinn.model.errors import Span, mistake
+from symbpinn.model.wording import suggest
 
 
 @dataclass(frozen=True)
@@ -85,8 +85,7 @@ class Settings:
 
     def with_value(self, name: str, value: Any, span: Span | None = None) -> "Settings":
         if name not in RULES:
-            near = difflib.get_close_matches(name, RULES, n=1)
-            mend = f"did you mean '{near[0]}'?" if near else "the settings are " + ", ".join(RULES)
+            mend = suggest(name, RULES, "the settings are " + ", ".join(RULES))
             raise mistake(f"unknown setting '{name}'", mend, span)
         rule = RULES[name]
         try:

@@ -5,7 +5,7 @@ Fields keep their own arguments (never the `vary` parameters), and fluxes are st
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
@@ -50,6 +50,10 @@ class Axis:
     @property
     def length(self) -> float:
         return self.upper - self.lower
+
+    @property
+    def middle(self) -> float:
+        return (self.lower + self.upper) / 2
 
 
 @dataclass(frozen=True)
@@ -159,6 +163,25 @@ class System:
     @cached_property
     def varied(self) -> tuple[Axis, ...]:
         return tuple(axis for axis in self.axes if axis.role == "vary")
+
+    @cached_property
+    def roles(self) -> dict[sympy.Symbol, Role]:
+        return {axis.symbol: axis.role for axis in self.axes}
+
+    @cached_property
+    def constraints(self) -> tuple[Constraint, ...]:
+        return *self.equations, *self.conditions, *self.integrals
+
+    @cached_property
+    def uncut(self) -> "System":
+        """The same on the whole box, with nothing cut away by `domain`."""
+        return replace(self, domain=sympy.true)
+
+    def applied(self, name: str) -> sympy.Expr:
+        return self.fields[self.names.index(name)]
+
+    def point_name(self, point: np.ndarray) -> str:
+        return ", ".join(f"{axis.name} = {value:.4g}" for axis, value in zip(self.axes, point, strict=True))
 
     def value_of(self, name: str) -> Partial:
         return Partial(name, (0,) * len(self.axes))

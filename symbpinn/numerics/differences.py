@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from symbpinn.model.nesting import flattened
 from symbpinn.model.solution import Solution
 from symbpinn.model.system import Partial
 
@@ -24,9 +25,9 @@ class Quotient:
         return (self.above.evaluate(partials, points) - self.below.evaluate(partials, points)) / self.width
 
     def arrays(self) -> dict[str, np.ndarray]:
-        sides = {"below": self.below.arrays(), "above": self.above.arrays()}
-        nested = {f"{side}.{key}": array for side, arrays in sides.items() for key, array in arrays.items()}
-        return {"quotient": np.array(self.width), **nested}
+        return flattened(
+            {"quotient": np.array(self.width), "below": self.below.arrays(), "above": self.above.arrays()}
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -128,7 +128,7 @@ class Formula:
         form = flatten(system, expressions)
         self.partials = form.partials
         self._constants = [np.float64(value) for value in constants.values()]
-        self._middle = np.array([(axis.lower + axis.upper) / 2 for axis in system.axes])
+        self._middle = np.array([axis.middle for axis in system.axes])
         self._lengths = np.array([axis.length for axis in system.axes])
         arguments = [*system.symbols, *form.slots, *map(markers.symbol, constants)]
         functions = {**system.functions, **(fit.functions if fit else {})}

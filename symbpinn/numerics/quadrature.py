@@ -36,7 +36,7 @@ def rule(system: System, place: Place, over: Sequence[sympy.Symbol | Axis], leve
     """
     chosen = {item.symbol if isinstance(item, Axis) else item for item in over}
     fixed = dict(place.fixed)
-    held = {a.symbol: (a.lower + a.upper) / 2 for a in system.axes if a.symbol not in chosen} | fixed
+    held = {a.symbol: a.middle for a in system.axes if a.symbol not in chosen} | fixed
     place = dataclasses.replace(place, fixed=tuple(held.items()))
     shape = shape_of(system, place)
     free = [k for k, symbol in enumerate(system.symbols) if symbol not in held]

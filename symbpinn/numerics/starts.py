@@ -124,7 +124,7 @@ def _best(candidates: np.ndarray, sides: list[np.ndarray], middle: np.float64) -
 def _typical(system: System, partial: Partial, pace: float, rng: np.random.Generator) -> np.ndarray:
     scale = system.scales[partial.field]
     values = np.abs(scale.offset + scale.spread * rng.uniform(-1, 1, _SAMPLES))
-    applied = system.fields[system.names.index(partial.field)]
+    applied = system.applied(partial.field)
     seen = [observation.values for observation in system.observations if observation.expression == applied]
     if seen:
         values = rng.choice(np.concatenate(seen), _SAMPLES)

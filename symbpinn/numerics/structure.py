@@ -6,25 +6,10 @@ from sympy.core.function import AppliedUndef
 from symbpinn.model import markers
 from symbpinn.model.system import Partial, System
 
-_EXTREMES = (markers.MAXIMUM, markers.MINIMUM, markers.ARGMAX, markers.ARGMIN)
-
 
 def free_coordinates(system: System, expression: sympy.Basic) -> set[sympy.Symbol]:
     """The coordinates that a lowered expression is still a function of."""
-    if expression.is_Symbol:
-        return {expression} & set(system.symbols)
-    kind, arguments = expression.func, expression.args
-    space = {axis.symbol for axis in system.space}
-    if kind == markers.AT:
-        positions = free_coordinates(system, sympy.Tuple(*arguments[2::2]))
-        return free_coordinates(system, arguments[0]) - set(arguments[1::2]) | positions
-    if kind == markers.INTEGRAL:
-        return free_coordinates(system, arguments[0]) - (set(arguments[1:]) or space)
-    if kind == markers.INTEGRAL_ON:
-        return free_coordinates(system, arguments[0]) - space
-    if kind in _EXTREMES:
-        return free_coordinates(system, arguments[0]) & {axis.symbol for axis in system.varied}
-    return set().union(*(free_coordinates(system, argument) for argument in arguments))
+    return markers.free_coordinates(expression, system.roles)
 
 
 def highest_partials(system: System, expression: sympy.Basic) -> set[Partial]:

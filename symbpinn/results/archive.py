@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from symbpinn.model.nesting import flattened, under
 from symbpinn.model.problem import Problem, Sheet
 from symbpinn.model.solution import Answer, Solution
 from symbpinn.model.system import System
@@ -36,9 +37,7 @@ def pack(spec: str, problem: Problem, summary: Summary, answers: Mapping[str, An
             "rival": answer.rival.arrays() if answer.rival else {},
             "fit": fit_storage.to_arrays(answer.fit) if answer.fit else {},
         }
-        arrays |= {
-            f"{solver}/{part}/{key}": array for part, group in parts.items() for key, array in group.items()
-        }
+        arrays |= flattened({solver: parts}, "/")
     return arrays
 
 
@@ -65,19 +64,13 @@ def _as_csv(sheet: Sheet) -> str:
 
 def answer(system: System, arrays: Arrays, restore: Callable[..., Solution]) -> Answer:
     """One solver's answer from its arrays. Its estimates stand in the summary."""
-    fit, rival = under(arrays, "fit"), under(arrays, "rival")
+    fit, rival = under(arrays, "fit/"), under(arrays, "rival/")
     return Answer(
-        restore(system, under(arrays, "solution")),
+        restore(system, under(arrays, "solution/")),
         errors={},
         rival=restore(system, rival) if rival else None,
         fit=fit_storage.from_arrays(system, fit, restore) if fit else None,
     )
-
-
-def under(arrays: Arrays, prefix: str) -> Arrays:
-    return {
-        key.removeprefix(f"{prefix}/"): array for key, array in arrays.items() if key.startswith(f"{prefix}/")
-    }
 
 
 def sheets(arrays: Arrays) -> dict[str, Sheet]:

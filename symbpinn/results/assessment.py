@@ -7,10 +7,10 @@ from dataclasses import asdict
 from typing import Any
 
 from symbpinn.model.errors import UnsupportedError
+from symbpinn.model.markers import declared
 from symbpinn.model.settings import Settings
 from symbpinn.model.solution import Answer
 from symbpinn.model.system import System
-from symbpinn.numerics.norms import user_name
 from symbpinn.results import fit_summary, verdict
 from symbpinn.results.attempt import Attempt
 from symbpinn.results.outputs import Output, listed_members, outputs_of
@@ -82,7 +82,7 @@ def _fields(evidence: verdict.Evidence, solver: str, answer: Answer) -> dict[str
     gap, exact = evidence.gap if solver == "pinn" else None, evidence.exact.get(solver)
     fields: dict[str, dict[str, Any]] = {}
     for name, error in answer.errors.items():
-        entry = fields.setdefault(user_name(name), {"error_estimate": error})
+        entry = fields.setdefault(declared(name), {"error_estimate": error})
         known = entry["error_estimate"]
         entry["error_estimate"] = None if error is None or known is None else max(error, known)
     for key, distance in {"baseline": gap, "exact": exact}.items():
@@ -90,7 +90,7 @@ def _fields(evidence: verdict.Evidence, solver: str, answer: Answer) -> dict[str
             rmse = distance.rmse
             for name, error in distance.errors.items():
                 if key == "baseline" or name in evidence.system.exact:
-                    fields[user_name(name)][key] = {"rmse": rmse[user_name(name)], "error": error}
+                    fields[declared(name)][key] = {"rmse": rmse[declared(name)], "error": error}
     return fields
 
 

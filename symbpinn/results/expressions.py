@@ -18,9 +18,7 @@ from symbpinn.numerics.quadrature import Rule, rule
 from symbpinn.numerics.structure import free_coordinates
 from symbpinn.results.extrema import summit
 
-_INTEGRALS = (markers.INTEGRAL, markers.INTEGRAL_ON)
-_EXTREMA = {markers.MAXIMUM: 1, markers.ARGMAX: 1, markers.MINIMUM: -1, markers.ARGMIN: -1}
-_REDUCTIONS = (markers.AT, *_INTEGRALS, *_EXTREMA)
+_RANGING = (*markers.INTEGRALS, *markers.EXTREMES)
 # Points that are evaluated at once, which bounds the memory.
 _CHUNK = 2**18
 # The first level of quadrature, shared among the axes. Coarser rules can agree by missing the same feature.
@@ -34,16 +32,7 @@ _EARLIEST = 1e-9
 
 def ranges_over_points(expression: sympy.Expr) -> bool:
     """Whether each value takes many evaluations, as an integral or an extremum does."""
-    return expression.has(*_INTEGRALS, *_EXTREMA)
-
-
-def _bound(system: System, node: sympy.Expr) -> set[sympy.Symbol]:
-    """The coordinates that a reduction fixes or ranges over."""
-    if node.func in _EXTREMA:
-        return free_coordinates(system, node.args[0]) - {axis.symbol for axis in system.varied}
-    if node.func == markers.AT or (node.func == markers.INTEGRAL and len(node.args) > 1):
-        return set(node.args[1::2])
-    return {axis.symbol for axis in system.space}
+    return expression.has(*_RANGING)
 
 
 class Evaluator:
@@ -55,8 +44,10 @@ class Evaluator:
         self.latest: dict[sympy.Expr, tuple[complex, float]] = {}
         """Each integral's last value, and that of its integrand's size, beside which a zero can be judged."""
         self._evaluations = 0
-        self._system, self._box, self._fit = system, replace(system, domain=sympy.true), fit
-        ranged = set().union(*(_bound(system, node) for node in expression.atoms(*_INTEGRALS, *_EXTREMA)))
+        self._system, self._fit = system, fit
+        ranged = set().union(
+            *(markers.bound_coordinates(node, system.roles) for node in expression.atoms(*_RANGING))
+        )
         self._axes = max(len(ranged), 1)
         self._level = level + _FIRST_LEVEL // self._axes
         self._expression = expression
@@ -82,7 +73,7 @@ class Evaluator:
         system, calls = self._system, {}
         functions: dict[str, Any] = {}
         walk = sympy.preorder_traversal(expression)
-        for node in (node for node in walk if node.func in _REDUCTIONS):
+        for node in (node for node in walk if node.func in markers.REDUCTIONS):
             walk.skip()
             name = f".reduction{len(functions)}"
             calls[node] = sympy.Function(name)(*system.symbols)
@@ -98,44 +89,49 @@ class Evaluator:
             if any(symbol not in left for symbol, _ in steps):
                 return np.zeros(len(points))
             moving = node.func == markers.AT and not all(value.is_number for value in node.args[2::2])
-            if moving or node.func in _EXTREMA:
+            if moving or node.func in markers.EXTREMES:
                 raise unsupported("an extremum or a moving point cannot be differentiated")
             inner = sympy.Derivative(inner, *steps)
         columns = [column for column, symbol in enumerate(system.symbols) if symbol in left]
         _, first, back = np.unique(points[:, columns], axis=0, return_index=True, return_inverse=True)
-        methods = {markers.AT: self._fixed} | dict.fromkeys(_EXTREMA, self._extreme)
+        methods = {markers.AT: self._fixed} | dict.fromkeys(markers.EXTREMES, self._extreme)
         return methods.get(node.func, self._integral)(node, inner, points[first])[back.ravel()]
 
     def _moved(self, at: sympy.Expr, rows: np.ndarray) -> np.ndarray:
         moved = rows.copy()
-        for symbol, value in zip(at.args[1::2], at.args[2::2], strict=True):
+        for symbol, value in markers.fixed_by(at).items():
             moved[:, self._system.symbols.index(symbol)] = self._values(value, rows)
         return moved
 
     def _shaped(self, known: set[sympy.Symbol]) -> System:
         """The domain's shape counts only where every space coordinate is known."""
-        return self._system if known >= {axis.symbol for axis in self._system.space} else self._box
+        return self._system if known >= {axis.symbol for axis in self._system.space} else self._system.uncut
 
     def _fixed(self, node: sympy.Expr, inner: sympy.Expr, rows: np.ndarray) -> np.ndarray:
         moved = self._moved(node, rows)
-        known = free_coordinates(self._system, inner) | _bound(self._system, node)
+        known = free_coordinates(self._system, inner) | markers.bound_coordinates(node, self._system.roles)
         kept = inside(self._shaped(known), moved)
         return np.where(kept, self._values(inner, np.where(kept[:, None], moved, rows)), np.nan)
 
     def _extreme(self, node: sympy.Expr, inner: sympy.Expr, rows: np.ndarray) -> np.ndarray:
-        known = _bound(self._system, node)
+        known = markers.bound_coordinates(node, self._system.roles)
         if not (over := [k for k, symbol in enumerate(self._system.symbols) if symbol in known]):
             return self._values(inner, rows)
         while inner.func == markers.AT:
-            rows, known, inner = self._moved(inner, rows), known | _bound(self._system, inner), inner.args[0]
-        sign, costly = _EXTREMA[node.func], ranges_over_points(inner)
+            rows, known, inner = (
+                self._moved(inner, rows),
+                known | markers.bound_coordinates(inner, self._system.roles),
+                inner.args[0],
+            )
+        sign = 1 if node.func in (markers.MAXIMUM, markers.ARGMAX) else -1
+        costly = ranges_over_points(inner)
         top = summit(
             self._shaped(known), lambda points: sign * self._values(inner, points).real, rows, over, costly
         )
         return top[:, over[0]] if node.func in (markers.ARGMAX, markers.ARGMIN) else self._values(inner, top)
 
     def _integral(self, node: sympy.Expr, inner: sympy.Expr, rows: np.ndarray) -> np.ndarray:
-        system, bound = self._system, _bound(self._system, node)
+        system, bound = self._system, markers.bound_coordinates(node, self._system.roles)
         over = [k for k, symbol in enumerate(system.symbols) if symbol in bound]
         across = [k for k in range(len(system.space)) if k not in over]
         if system.domain != sympy.true and 0 < len(across) < len(system.space):
@@ -171,7 +167,7 @@ class Evaluator:
             else axis
             for axis in self._system.axes
         ]
-        return replace(self._box, axes=tuple(axes))
+        return replace(self._system.uncut, axes=tuple(axes))
 
 
 class Settled(NamedTuple):

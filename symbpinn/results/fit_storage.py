@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from symbpinn.model.fit import Fit, Statistics
+from symbpinn.model.nesting import flattened, under
 from symbpinn.model.solution import Solution
 from symbpinn.model.system import System
 from symbpinn.numerics.differences import Quotient
@@ -21,30 +22,27 @@ def to_arrays(fit: Fit) -> dict[str, np.ndarray]:
         "rival": to_arrays(fit.rival) if fit.rival else {},
         **{f"tangent{index}": solution.arrays() for index, solution in enumerate(fit.tangents)},
     }
-    nested = {f"{head}.{key}": np.asarray(v) for head, group in groups.items() for key, v in group.items()}
-    return {"variables": fit.variables, **nested}
+    return {"variables": fit.variables} | {key: np.asarray(value) for key, value in flattened(groups).items()}
 
 
 def from_arrays(system: System, arrays: Arrays, restore: Callable[[System, Arrays], Solution]) -> Fit:
     """`restore` is that of the solver which made the fit."""
 
-    def group(head: str, within: Arrays = arrays) -> dict:
-        return {key.partition(".")[2]: within[key] for key in within if key.startswith(head + ".")}
-
     def tangent(saved: Arrays) -> Solution:
         if "quotient" not in saved:
             return restore(system, saved)
-        return Quotient(
-            tangent(group("below", saved)), tangent(group("above", saved)), float(saved["quotient"])
-        )
+        below, above = (tangent(under(saved, side)) for side in ("below.", "above."))
+        return Quotient(below, above, float(saved["quotient"]))
 
-    ranges = {name: tuple(map(tuple, ends.tolist())) for name, ends in group("ranges").items()}
+    ranges = {name: tuple(map(tuple, ends.tolist())) for name, ends in under(arrays, "ranges.").items()}
     fit = Unknowns(system, ranges).at(arrays["variables"])
-    statistics = {key: value if value.ndim else value.item() for key, value in group("statistics").items()}
-    tangents = [group(f"tangent{index}") for index in range(len(fit.variables))]
+    statistics: dict = {
+        key: value if value.ndim else value.item() for key, value in under(arrays, "statistics.").items()
+    }
+    tangents = [under(arrays, f"tangent{index}.") for index in range(len(fit.variables))]
     return replace(
         fit,
         statistics=Statistics(**statistics) if statistics else None,
         tangents=tuple(tangent(saved) for saved in tangents if saved),
-        rival=from_arrays(system, rival, restore) if (rival := group("rival")) else None,
+        rival=from_arrays(system, rival, restore) if (rival := under(arrays, "rival.")) else None,
     )

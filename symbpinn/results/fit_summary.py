@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import sympy
 
+from symbpinn.model import markers
 from symbpinn.model.fit import Fit, Statistics
 from symbpinn.model.system import System
+from symbpinn.model.wording import listed
 from symbpinn.numerics import diagnosis
 from symbpinn.numerics.estimates import Estimate, estimates
 from symbpinn.numerics.measurements import measurements
@@ -103,9 +105,9 @@ def _undetermined(system: System, fit: Fit, found: list[Estimate], statistics: S
     lost = [estimate.block for estimate in found if not estimate.identifiable]
     if not lost:
         return
-    names = _listed([block.name for block in lost])
+    names = listed([block.name for block in lost])
     constants = [block for block in lost if not block.knots]
-    values = {sympy.Symbol(name, real=True): value for name, value in fit.constants.items()}
+    values = {markers.symbol(name): value for name, value in fit.constants.items()}
     fixed = []
     if len(constants) > 1:
         layout = Unknowns(system, fit.ranges)
@@ -115,7 +117,7 @@ def _undetermined(system: System, fit: Fit, found: list[Estimate], statistics: S
             text = sympy.sstr(shown, full_prec=False).replace("**", "^")
             fixed.append(f"{text} = {float(expression.xreplace(values)):.5g} (standard error {stderr:.2g})")
     if fixed:
-        yield f"The data cannot tell {names} apart. They determine only {_listed(fixed)}."
+        yield f"The data cannot tell {names} apart. They determine only {listed(fixed)}."
     else:
         yield f"The data do not determine {names}: other values fit as well as those shown."
 
@@ -154,7 +156,7 @@ def _strong_correlations(found: list[Estimate], statistics: Statistics) -> Itera
         if one < other and abs(value) > _STRONG_CORRELATION
     ]
     if strong:
-        yield f"Strongly correlated: {_listed(strong)}."
+        yield f"Strongly correlated: {listed(strong)}."
 
 
 def _constrained(estimate: Estimate) -> dict[str, list[float]]:
@@ -167,7 +169,7 @@ def _function_ranges(found: list[Estimate]) -> Iterator[str]:
         if estimate.arguments:
             ranges = [f"{name} from {a:.3g} to {b:.3g}" for name, (a, b) in _constrained(estimate).items()]
             name = estimate.block.name
-            yield f"The data constrain {name} for {_listed(ranges)}."
+            yield f"The data constrain {name} for {listed(ranges)}."
 
 
 def _noise_levels(system: System, statistics: Statistics) -> Iterator[str]:
@@ -179,11 +181,7 @@ def _noise_levels(system: System, statistics: Statistics) -> Iterator[str]:
     if levels and statistics.freedom < 0.5:
         yield "No measurement is left over to estimate the noise from; state it with +/-."
     elif levels:
-        yield f"The noise is estimated from the misfits: {_listed(list(levels))}."
-
-
-def _listed(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+        yield f"The noise is estimated from the misfits: {listed(levels)}."
 
 
 def _finite(value: np.ndarray) -> float | None:

@@ -58,7 +58,7 @@ def _output(system: System, expression: sympy.Expr, answer: Answer, tol: float) 
 
 def _measured(system: System, expression: sympy.Expr, answer: Answer, tol: float) -> Output:
     family = listed_members(system)
-    middle = [(axis.lower + axis.upper) / 2 for axis in system.axes if axis.role != "vary"]
+    middle = [axis.middle for axis in system.axes if axis.role != "vary"]
     points = np.hstack([np.tile(middle, (len(family), 1)), family])
     values, level, change = settle(system, expression, answer.solution, answer.fit, points, tol)
     values = values.real.astype(float)

@@ -56,7 +56,7 @@ def masked(
     spread = [name for name, line in lines.items() if np.ndim(line)]
     grid = dict(zip(spread, np.ix_(*(np.asarray(lines[name], float) for name in spread)), strict=True))
     query = _query(system, expression, {**lines, **grid})
-    _refuse_outside(query, inside(replace(query.system, domain=sympy.true), query.points))
+    _refuse_outside(query, inside(query.system.uncut, query.points))
     return query.values(answer, tol, query.within)
 
 
@@ -88,7 +88,7 @@ class _Query:
     def within(self) -> np.ndarray:
         """Which points lie in the domain. Its shape counts only if every space coordinate is given."""
         whole = all(axis.name in self.given for axis in self.system.space)
-        return inside(self.system if whole else replace(self.system, domain=sympy.true), self.points)
+        return inside(self.system if whole else self.system.uncut, self.points)
 
     def values(self, answer: Answer, tol: float, kept: np.ndarray) -> np.ndarray:
         axes, found = self.system.axes, np.empty(0)
@@ -115,7 +115,7 @@ def _query(system: System, expression: sympy.Expr, inputs: Mapping[str, ArrayLik
         raise mistake(
             f"no value is given for {' or '.join(missing)}", "give each coordinate that the expression needs"
         )
-    columns = [arrays.get(axis.name, np.full(shape, (axis.lower + axis.upper) / 2)) for axis in system.axes]
+    columns = [arrays.get(axis.name, np.full(shape, axis.middle)) for axis in system.axes]
     return _Query(
         system, expression, np.stack(columns, axis=-1).reshape(-1, len(columns)), shape, list(arrays)
     )

@@ -10,6 +10,7 @@ import jinja2
 from latex2mathml.converter import convert_to_element
 from markupsafe import Markup
 
+from symbpinn.model.nesting import flattened
 from symbpinn.results import wording
 from symbpinn.results.summary import Summary
 
@@ -41,7 +42,7 @@ def page(summary: Summary, spec: str, latex: Sequence[str], pictures: Mapping[st
         mathematics=[_mathml(line) for line in typeset],
         abridged=len(typeset) < len(latex),
         figures=[_figure(name, contents) for name, contents in pictures.items()],
-        settings=dict(_flat(summary.settings)),
+        settings={name: value for name, value in flattened(summary.settings).items() if value is not None},
     )
 
 
@@ -60,13 +61,3 @@ def _mathml(latex: str) -> Markup:
             key: html.unescape(value) for key, value in element.items() if key not in ("href", "style")
         }
     return Markup(ElementTree.tostring(root, encoding="unicode", short_empty_elements=False))
-
-
-def _flat(settings: Mapping, prefix: str = "") -> list[tuple[str, object]]:
-    """The settings that have a value, by their dotted names."""
-    return [
-        pair
-        for name, value in settings.items()
-        if value is not None
-        for pair in (_flat(value, f"{name}.") if isinstance(value, Mapping) else [(prefix + name, value)])
-    ]

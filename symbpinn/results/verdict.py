@@ -12,7 +12,7 @@ from symbpinn.model.errors import SolveError, UnsupportedError
 from symbpinn.model.settings import Settings
 from symbpinn.model.solution import Answer
 from symbpinn.model.system import System
-from symbpinn.numerics.known import overreach
+from symbpinn.numerics.tables import overreach
 from symbpinn.results import fit_summary
 from symbpinn.results.attempt import Attempt
 from symbpinn.results.comparison import Distance, Exact, glance, measure
@@ -122,10 +122,9 @@ def unmet_conditions(evidence: Evidence) -> Iterator[Finding]:
                 continue
             told.add(span)
             written = f"line {span.line}, {span.text.strip()}" if span else "an implied condition"
-            place = ", ".join(f"{a.name} = {v:.4g}" for a, v in zip(system.axes, breach.point, strict=True))
             reason = (
                 f"The {SOLVERS[solver]} does not meet {written}: it misses by {breach.misfit:.2g} "
-                f"where {breach.allowed:.2g} is allowed, and most at {place}."
+                f"where {breach.allowed:.2g} is allowed, and most at {system.point_name(breach.point)}."
             )
             advice = "Tighten the tolerance, and check that the conditions agree with each other."
             if not breach.constraint.needed:

@@ -3,7 +3,7 @@
 import pytest
 
 from symbpinn.language import limits, load, parse
-from symbpinn.model.errors import SpecError
+from symbpinn.model.errors import MOST_MESSAGES, SpecError
 
 ROD = "space x in [0, 1]; time t in [0, 1]; field u; param alpha = 2\n"
 ODE = "time t in [0, 1]; field y\n"
@@ -198,7 +198,7 @@ def test_input_past_a_limit_is_refused(text, words):
 
 
 def test_the_number_of_messages_is_limited():
-    assert len(diagnostics(ROD + "$\n" * 1000)) == limits.MAX_MESSAGES
+    assert len(diagnostics(ROD + "$\n" * 1000)) == MOST_MESSAGES
 
 
 def test_a_sum_of_5000_terms_is_ordinary_input():

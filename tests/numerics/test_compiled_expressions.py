@@ -9,8 +9,8 @@ from symbpinn.model.errors import UnsupportedError
 from symbpinn.model.fit import Fit
 from symbpinn.model.system import Axis, Constraint, Partial, System
 from symbpinn.numerics.kernels import Program, compile_kernel
-from symbpinn.numerics.known import Table, overreach
 from symbpinn.numerics.pointwise import Formula, differentiate, flatten
+from symbpinn.numerics.tables import Table, overreach
 
 x, t, k = map(markers.symbol, "xtk")
 u, m, f = markers.function("u")(x, t), markers.function("m")(t), markers.function("f")

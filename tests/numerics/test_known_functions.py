@@ -4,7 +4,8 @@ import pytest
 from symbpinn.model import markers
 from symbpinn.model.errors import SpecError
 from symbpinn.model.system import Axis
-from symbpinn.numerics.known import Noise, Table
+from symbpinn.numerics.noise import Noise
+from symbpinn.numerics.tables import Table
 
 x, y = map(markers.symbol, "xy")
 PLANE = Axis(x, 0.0, 1.0), Axis(y, -1.0, 1.0, periodic=True)

@@ -12,8 +12,8 @@ import sympy
 from symbpinn.analysis.demands import Demands, on_piece
 from symbpinn.analysis.probing import Probe
 from symbpinn.analysis.switches import jumps_of
-from symbpinn.analysis.wording import declared
 from symbpinn.model.errors import Diagnostic
+from symbpinn.model.markers import declared
 from symbpinn.model.system import Constraint, Partial, Place
 from symbpinn.numerics.cover import cover
 from symbpinn.numerics.geometry import on_place

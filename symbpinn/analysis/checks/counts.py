@@ -8,8 +8,9 @@ import sympy
 from symbpinn.analysis.demands import Demands, is_ode, on_piece
 from symbpinn.analysis.pairing import crossing_axes
 from symbpinn.analysis.places import origin
-from symbpinn.analysis.wording import declared, derivative_name, place_name, point_name, quoted
+from symbpinn.analysis.wording import derivative_name, place_name, quoted
 from symbpinn.model.errors import Diagnostic
+from symbpinn.model.markers import declared
 from symbpinn.model.system import Constraint, Partial, Place
 from symbpinn.numerics.geometry import on_place
 from symbpinn.numerics.quadrature import rule
@@ -181,4 +182,4 @@ def _near(demands: Demands, points: np.ndarray, short: np.ndarray, piece: Place 
     """A point that shows where, unless the piece's name says it all."""
     if short.all() and (piece is None or piece.surface is None):
         return ""
-    return f" (near {point_name(demands.system, points[short][0])})"
+    return f" (near {demands.system.point_name(points[short][0])})"

@@ -7,8 +7,9 @@ import sympy
 from symbpinn.analysis.demands import Demands
 from symbpinn.analysis.places import wrapped_side
 from symbpinn.analysis.switches import linear_root
-from symbpinn.analysis.wording import as_written, declared
+from symbpinn.analysis.wording import as_written
 from symbpinn.model.errors import Diagnostic
+from symbpinn.model.markers import declared
 from symbpinn.numerics.structure import free_coordinates
 
 

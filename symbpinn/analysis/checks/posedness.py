@@ -6,8 +6,9 @@ import numpy as np
 
 from symbpinn.analysis.demands import Demands
 from symbpinn.analysis.pairing import space_order, time_order
-from symbpinn.analysis.wording import declared, derivative_name
+from symbpinn.analysis.wording import derivative_name
 from symbpinn.model.errors import Diagnostic
+from symbpinn.model.markers import declared
 from symbpinn.model.system import Partial, Place
 
 

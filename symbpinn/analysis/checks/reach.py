@@ -35,7 +35,7 @@ def _what_the_data_see(demands: Demands) -> list[sympy.Expr]:
     """
     system = demands.system
     bearing: dict[str, list[sympy.Expr]] = {name: [] for name in system.names}
-    for constraint in (*system.equations, *system.conditions, *system.integrals):
+    for constraint in system.constraints:
         name, partials = str(constraint.field), demands.prober.of(constraint.residual).partials
         advances = constraint is demands.equations[name] and demands.order_in_time(name)
         for field in {name} | (set() if advances else {each.field for each in partials}):

@@ -12,13 +12,14 @@ from sympy.core.function import AppliedUndef
 from symbpinn.analysis.demands import Demands
 from symbpinn.analysis.edges import Edges
 from symbpinn.analysis.probing import Probe, unit_of
-from symbpinn.analysis.wording import as_written, declared, place_name, point_name
+from symbpinn.analysis.wording import as_written, place_name
 from symbpinn.model.errors import Diagnostic, Span
+from symbpinn.model.markers import declared
 from symbpinn.model.system import Constraint, Partial, Place
 from symbpinn.numerics.geometry import on_place
-from symbpinn.numerics.known import Table
 from symbpinn.numerics.pointwise import Formula, differentiate
 from symbpinn.numerics.regions import corners
+from symbpinn.numerics.tables import Lookup, lookups
 
 # Two conditions agree if they differ by less than this share of their terms.
 _AGREEMENT = 1e-6
@@ -26,17 +27,14 @@ _AGREEMENT = 1e-6
 _EXACTNESS = 1e-3
 # A step inwards, as a share of the box, that tells a removable 0/0 from a value that does not exist.
 _NUDGE = 1e-7
-
-
-def _constraints(demands: Demands) -> tuple[Constraint, ...]:
-    system = demands.system
-    return *system.equations, *system.conditions, *system.integrals
+# Round-off may take an argument this share of a table's range beyond it.
+_TABLE_SLACK = 1e-9
 
 
 def data_that_are_not_finite(demands: Demands) -> Iterator[Diagnostic]:
     system, prober = demands.system, demands.prober
     box = corners(system)
-    for constraint in _constraints(demands):
+    for constraint in system.constraints:
         probe, points = prober.of(constraint.residual), prober.points(constraint.place)
         for part in _known_parts(probe.unguessed, set(system.symbols), set(system.functions)):
             values = probe.evaluate(part, points, {})
@@ -44,7 +42,7 @@ def data_that_are_not_finite(demands: Demands) -> Iterator[Diagnostic]:
                 continue
             nudged = probe.evaluate(part, points + _NUDGE * (box.mean(axis=0) - points), {})
             if (bad := np.isinf(values) | np.isnan(values) & ~np.isfinite(nudged)).any():
-                where = f" at {point_name(system, points[bad][0])}" if part.free_symbols else ""
+                where = f" at {system.point_name(points[bad][0])}" if part.free_symbols else ""
                 yield Diagnostic(
                     f"the data for '{declared(str(constraint.field))}' are "
                     f"{'infinite' if np.isinf(values[bad][0]) else 'not a real number'}{where}",
@@ -76,28 +74,22 @@ def _known_parts(node: Any, coordinates: set[sympy.Symbol], functions: set[str])
 
 def tables_that_fall_short(demands: Demands) -> Iterator[Diagnostic]:
     system = demands.system
-    for constraint in _constraints(demands) if system.functions else ():
-        probe = demands.prober.of(constraint.residual)
-        for call in sorted(constraint.residual.atoms(AppliedUndef), key=str):
-            table = system.functions.get(call.name)
-            for argument, nodes in (
-                zip(call.args, table.nodes, strict=True) if isinstance(table, Table) else ()
-            ):
-                if argument.atoms(AppliedUndef) or not argument.free_symbols <= set(system.symbols):
-                    continue
-                points = _with_extremes(demands, constraint.place)
-                used = probe.evaluate(_where_used(constraint.residual, call, argument, nodes[0]), points, {})
-                if max(nodes[0] - np.nanmin(used), np.nanmax(used) - nodes[-1]) > 1e-9 * np.ptp(nodes):
-                    yield Diagnostic(
-                        f"the table '{call.name}' covers [{nodes[0]:g}, {nodes[-1]:g}], but here "
-                        f"{as_written(argument)} ranges over [{np.nanmin(used):g}, {np.nanmax(used):g}]",
-                        "a table is never extrapolated: add rows, or shorten the range",
-                        constraint.span,
-                    )
+    for constraint in system.constraints:
+        for lookup in (each for each in lookups(system, constraint.residual) if each.is_foreseeable(system)):
+            probe, points = demands.prober.of(constraint.residual), _with_extremes(demands, constraint.place)
+            used = probe.evaluate(_where_used(constraint.residual, lookup), points, {})
+            if lookup.strays(used, _TABLE_SLACK):
+                yield Diagnostic(
+                    f"{lookup.coverage}, but here {as_written(lookup.argument)} ranges over "
+                    f"[{np.nanmin(used):g}, {np.nanmax(used):g}]",
+                    "a table is never extrapolated: add rows, or shorten the range",
+                    constraint.span,
+                )
 
 
-def _where_used(residual: sympy.Expr, call: sympy.Expr, argument: sympy.Expr, safe: float) -> sympy.Expr:
-    """The argument of a call, or `safe` where an `if` around the call does not choose it."""
+def _where_used(residual: sympy.Expr, lookup: Lookup) -> sympy.Expr:
+    """The argument of a call, or a safe value where an `if` around the call does not choose it."""
+    call, argument, (safe, *_) = lookup
     for choice in residual.atoms(sympy.Piecewise):
         if any(value.has(call) for value, _ in choice.args):
             if any(where.atoms(AppliedUndef) for _, where in choice.args):
@@ -161,7 +153,7 @@ def _size(demands: Demands, partial: Partial) -> float:
 
 def exact_that_is_no_solution(demands: Demands, spans: Mapping[str, Span | None]) -> Iterator[Diagnostic]:
     system, blamed = demands.system, set()
-    for constraint in _constraints(demands) if system.exact else ():
+    for constraint in system.constraints if system.exact else ():
         probe, points = demands.prober.of(constraint.residual), demands.prober.points(constraint.place)
         names = [partial.field for partial in probe.partials]
         name = declared(str(constraint.field) if constraint.field in names else names[0])
@@ -172,7 +164,7 @@ def exact_that_is_no_solution(demands: Demands, spans: Mapping[str, Span | None]
             kind = "equation" if constraint in system.equations else "condition"
             yield Diagnostic(
                 f"the exact '{name}' does not satisfy the {kind} on line {constraint.span.line}, "
-                f"for instance at {point_name(system, points[miss][0])}",
+                f"for instance at {system.point_name(points[miss][0])}",
                 "correct the formula or the problem, or remove the 'exact' line",
                 spans[name],
             )

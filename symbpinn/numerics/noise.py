@@ -1,17 +1,11 @@
-"""Functions that a spec gives by data or by a seed: tables and `noise`."""
+"""`noise`: a smooth random function of space that is the same for every solver, grid and release."""
 
-import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
-from sympy.core.function import AppliedUndef
 
 from symbpinn.model.errors import mistake
-from symbpinn.model.fit import Fit
-from symbpinn.model.solution import Solution
-from symbpinn.model.system import Axis, Place, System
-from symbpinn.numerics.pointwise import Formula
+from symbpinn.model.system import Axis
 
 # These three fix what `noise` is. Changing one changes users' results.
 _SPACING = 0.8
@@ -23,58 +17,6 @@ _MIXERS = (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
 
 _MOST_LATTICE_NODES = 2 * 10**7
 _CHUNK = 2**20
-
-
-@dataclass(frozen=True, eq=False)
-class Table:
-    """Linear interpolation on a full grid. The last value is held beyond it, where only trial states go.
-
-    The checks refuse coordinates that leave the grid, and `overreach` finds fields that do.
-    """
-
-    nodes: tuple[np.ndarray, ...]
-    values: np.ndarray
-
-    def __call__(self, orders: tuple[int, ...], *arguments: np.ndarray) -> np.ndarray:
-        ends = [_hat(*each) for each in zip(self.nodes, orders, arguments, strict=True)]
-        total = np.zeros(())
-        for corner in itertools.product(*ends):
-            term = self.values[tuple(index for index, _ in corner)]
-            for _, weight in corner:
-                term = term * weight
-            total = total + term
-        return total
-
-
-def overreach(
-    system: System, solution: Solution, points: np.ndarray, fit: Fit | None, tol: float
-) -> list[str]:
-    """A sentence for each table that the solution takes beyond its rows by more than `tol` of their range."""
-    residuals = [each.residual for each in system.equations if each.place == Place()]
-    calls = {call for each in residuals for call in each.atoms(AppliedUndef) if call.name in system.functions}
-    reasons = []
-    for call in sorted(calls, key=str):
-        table = system.functions[call.name]
-        for argument, nodes in zip(call.args, table.nodes, strict=True) if isinstance(table, Table) else ():
-            if argument.atoms(AppliedUndef) or not argument.free_symbols <= set(system.symbols):
-                used = Formula(system, [argument], fit)(points, solution)
-                if max(nodes[0] - used.min(), used.max() - nodes[-1]) > tol * np.ptp(nodes):
-                    reasons.append(
-                        f"the table '{call.name}' covers [{nodes[0]:g}, {nodes[-1]:g}], "
-                        f"but the solution needs it on [{used.min():.4g}, {used.max():.4g}]"
-                    )
-    return reasons
-
-
-def _hat(nodes: np.ndarray, order: int, argument: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The two nodes around each argument, with their weights in the derivative of this order."""
-    left = np.clip(np.searchsorted(nodes, argument, side="right") - 1, 0, len(nodes) - 2)
-    width = nodes[left + 1] - nodes[left]
-    if order:
-        slope = (order == 1) * (np.abs(argument - np.clip(argument, *nodes[[0, -1]])) <= 1e-9 * width) / width
-        return [(left, -slope), (left + 1, slope)]
-    share = np.clip((argument - nodes[left]) / width, 0, 1)
-    return [(left, 1 - share), (left + 1, share)]
 
 
 class Noise:
