@@ -94,9 +94,8 @@ def _observe(
         )
     if (outside := present & ~inside(system, points)).any():
         where = system.point_name(points[outside.argmax()])
-        raise mistake(
-            f"{_row(data, outside)} lies outside the domain, at {where}", "widen the range, or drop the row"
-        )
+        mend = "widen the range, drop the row, or shift the column, as in 't = year - 1900'"
+        raise mistake(f"{_row(data, outside)} lies outside the domain, at {where}", mend)
     sigma = None if link.sigma is None else _column(data, link.sigma, lowering)
     if sigma is not None and (bad := present & ~(sigma > 0)).any():
         raise mistake(

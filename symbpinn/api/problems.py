@@ -33,7 +33,10 @@ def parse(text: str, /, *, data: Mapping[str, Any] | None = None, **values: Any)
 def override(problem: Problem, values: Mapping[str, Any]) -> Problem:
     """The problem with other params or settings. A name that could be either is the param."""
     params = [param.name for param in problem.params]
-    for name in flattened(values).keys() - {*params, *RULES}:
+    for name in sorted(flattened(values).keys() - {*params, *RULES}):
+        if any(unknown.name == name for unknown in problem.unknowns):
+            mend = f"to hold it fixed, make it a param; to start from a guess, write 'unknown {name} = ...'"
+            raise mistake(f"'{name}' is an unknown, which the fit finds", mend)
         mend = "the params are " + ", ".join(params) if params else "the spec has no params"
         raise mistake(f"'{name}' is neither a param nor a setting", suggest(name, [*params, *RULES], mend))
     if changed := {name: value for name, value in values.items() if name in params}:

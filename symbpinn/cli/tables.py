@@ -56,15 +56,17 @@ def print_csv(columns: list[tuple[str, np.ndarray]]) -> None:
     csv.writer(sys.stdout, lineterminator="\n").writerow(name for name, _ in columns)
     arrays = [np.atleast_1d(values) for _, values in columns]
     for first in range(0, len(arrays[0]), _BLOCK):
-        cells = [_cells(values[first : first + _BLOCK]) for values in arrays]
-        sys.stdout.write("\n".join(map(",".join, zip(*cells, strict=True))) + "\n")
+        print(_rows([values[first : first + _BLOCK] for values in arrays]))
 
 
-def _cells(values: np.ndarray) -> list[str]:
-    """The shortest digits that read back exactly. orjson finds them ten times as fast as `repr`."""
-    if np.iscomplexobj(values):
-        return [f"{value.real!r}{value.imag:+}j" for value in values.tolist()]
-    cells = orjson.dumps(values.tolist()).decode()[1:-1].split(",")
-    for index in np.flatnonzero(~np.isfinite(values)):
-        cells[index] = str(values[index])
-    return cells
+def _rows(columns: list[np.ndarray]) -> str:
+    """The shortest digits that read back exactly. orjson finds them many times as fast as `repr`."""
+    if np.isrealobj(table := np.column_stack(columns)) and np.isfinite(table).all():
+        rows = orjson.dumps(np.ascontiguousarray(table), option=orjson.OPT_SERIALIZE_NUMPY)
+        return rows[2:-2].replace(b"],[", b"\n").decode()
+    cells = (map(_cell, values.tolist()) for values in columns)
+    return "\n".join(map(",".join, zip(*cells, strict=True)))
+
+
+def _cell(value: float | complex) -> str:
+    return f"{value.real!r}{value.imag:+}j" if isinstance(value, complex) else repr(value)

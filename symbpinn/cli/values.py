@@ -11,8 +11,9 @@ _LONGEST_RANGE = 10_000_000
 
 
 def pairs(options: list[str] | None) -> dict[str, str]:
+    """One option may hold several, as in x=0.5,t=1."""
     found: dict[str, str] = {}
-    for option in options or []:
+    for option in (part for each in options or [] for part in re.split(r",(?=\s*[\w.]+\s*=)", each)):
         name, _, value = (part.strip() for part in option.partition("="))
         if not (name and value):
             raise mistake(f"'{option}' is not of the form NAME=VALUE", "write it with no spaces, as in x=0.5")
@@ -49,6 +50,10 @@ def number(text: str | float) -> float:
         return float(text)
     except ValueError:
         from symbpinn.api.problems import constant
+
+        if re.fullmatch(r"\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4}", str(text)):
+            mend = "give the number of days from the date that the summary names"
+            raise mistake(f"'{text}' could be a date or arithmetic", mend) from None
 
         return constant(str(text))
 

@@ -16,6 +16,7 @@ _HABITS = [
     (r"!=|≠", "write 'not a = b'"),
     (r"\.[*/^]", "leave out the point: operators act on whole functions"),
     (r"//", "a comment starts with '#'"),
+    (r"(\+/-|±)[^,]*%", "write a share of the column, as in: I = cases +/- 0.1*cases"),
     (r"%", "a comment starts with '#'; a remainder is mod(a, b), and 5% is 0.05"),
     (
         r"\b(data|from)\s+[^\s\"“]+|'[^'=]+\.\w+'|‘",

@@ -10,8 +10,8 @@ import sympy
 from symbpinn.language import sheets
 from symbpinn.language.expressions import Lowering
 from symbpinn.language.functions import BUILTINS
-from symbpinn.language.grids import Grid
 from symbpinn.language.scope import DESCRIPTIONS, Scope
+from symbpinn.language.sheets.grids import Grid
 from symbpinn.language.tree import Node, Tree, Word, operands, written
 from symbpinn.model import markers
 from symbpinn.model.errors import Mistakes, located, mistake
@@ -121,9 +121,9 @@ def _link(node: Node, scope: Scope, grid: Grid, table: Mapping[str, sympy.Expr])
     for word in _column_words(node, scope):
         with located(word):
             if word.type == "STRING":
-                strings[word.text] = _column(word, grid)
+                strings[word.text] = _column(word, scope, grid)
             elif not _is_constant(word, scope, grid):
-                names[word.text] = _column(word, grid)
+                names[word.text] = _column(word, scope, grid)
     lowering = Lowering(scope, bound=names, strings=strings)
     values = [tree and _value(tree, lowering) for tree in (right, sigma)]
     return Link(_target(left, scope, table), *values, span=node.span)
@@ -143,10 +143,13 @@ def _is_constant(word: Word, scope: Scope, grid: Grid) -> bool:
     return kind in ("param", "let") or (kind in ("unknown", "vary") and word.text not in grid.headers)
 
 
-def _column(word: Word, grid: Grid) -> sympy.Symbol:
-    if grid.find(word.text, ()) is None:
-        raise grid.lacks(f"column '{word.text}'", word.text)
-    return markers.column(word.text)
+def _column(word: Word, scope: Scope, grid: Grid) -> sympy.Symbol:
+    if grid.find(word.text, ()) is not None:
+        return markers.column(word.text)
+    if word.type == "NAME" and scope.kind(word.text) == "field":
+        mend = "the model stands on the left of '=' only; a '+/-' in proportion to the value uses its column"
+        raise grid.lacks(f"column '{word.text}'", word.text, mend)
+    raise grid.lacks(f"column '{word.text}'", word.text)
 
 
 def _value(tree: Tree, lowering: Lowering) -> sympy.Expr:

@@ -11,7 +11,7 @@ from symbpinn.language import places
 from symbpinn.language.declarations import declare
 from symbpinn.language.equations import lower_equation
 from symbpinn.language.expressions import Lowering
-from symbpinn.language.grids import read_bytes
+from symbpinn.language.files import read_text
 from symbpinn.language.limits import MAX_CHARACTERS
 from symbpinn.language.mappings import lower_data
 from symbpinn.language.scope import Entry, Scope
@@ -26,9 +26,7 @@ Record = TypeVar("Record")
 
 
 def load(path: Path, sheets: Mapping[str, Any] | None = None) -> Spec:
-    """Read a spec file. Bytes that are not UTF-8 do no harm in a comment, and are pointed out elsewhere."""
-    # A character takes at most four bytes.
-    text = read_bytes(path, str(path), 4 * MAX_CHARACTERS).decode("utf-8", errors="replace")
+    text = read_text(path, str(path), MAX_CHARACTERS)
     return parse(text, source=str(path), folder=path.parent, sheets=sheets)
 
 

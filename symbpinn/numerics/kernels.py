@@ -22,6 +22,8 @@ Kernel = Callable[..., list[Any]]
 _INFIX = {sympy.Add: "+", sympy.Mul: "*", sympy.And: "&", sympy.Or: "|"}
 # Python's parser recurses over a chain of operators, so a long sum is cut into several lines.
 _CHAIN = 50
+# A fraction of smaller integers than this is divided by Python, which is far quicker than SymPy.
+_EXACT_INTEGERS = 2**53
 
 
 def _special(name: str) -> Callable[..., Any]:
@@ -159,6 +161,8 @@ def _literal(node: Any) -> str | None:
         return repr(bool(node))
     if isinstance(node, sympy.DiracDelta):
         return "0.0"
+    if node.is_Rational and max(abs(node.p), node.q) < _EXACT_INTEGERS:
+        return f"({node.p / node.q!r})"
     if not node.is_number:
         return None
     if node.has(sympy.nan, sympy.zoo):

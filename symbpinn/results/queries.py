@@ -112,9 +112,8 @@ def _query(system: System, expression: sympy.Expr, inputs: Mapping[str, ArrayLik
     needed = free_coordinates(system, expression)
     needed |= {axis.symbol for axis in system.varied if expression.has(axis.symbol, *system.fields)}
     if missing := [axis.name for axis in system.axes if axis.symbol in needed and axis.name not in arrays]:
-        raise mistake(
-            f"no value is given for {' or '.join(missing)}", "give each coordinate that the expression needs"
-        )
+        mend = f"give each coordinate that is needed, as with --at {missing[0]}=... or as a keyword in Python"
+        raise mistake(f"no value is given for {' or '.join(missing)}", mend)
     columns = [arrays.get(axis.name, np.full(shape, axis.middle)) for axis in system.axes]
     return _Query(
         system, expression, np.stack(columns, axis=-1).reshape(-1, len(columns)), shape, list(arrays)

@@ -135,4 +135,4 @@ def _output(run: Run, name: str) -> str:
     if not error or not math.isfinite(error):
         return f"{value:.6g}"
     digits = min(max(2, math.ceil(math.log10(abs(value) / error + 1)) + 1), 12)
-    return f"{value:.{digits}g} ± {error:.1g}"
+    return f"{value:.{digits}g} ± {float(f'{error:.1g}'):g}"

@@ -8,7 +8,8 @@ import pandas
 import pytest
 import sympy
 
-from symbpinn.language import grids, parse, read_columns
+from symbpinn.language import parse, read_columns
+from symbpinn.language.sheets import grids, sources
 from symbpinn.model import markers
 from symbpinn.model.errors import SpecError
 from symbpinn.model.problem import Link
@@ -54,6 +55,8 @@ def columns(data):
         '"t","T"\n"0","20.5"\n"1.5","-1,250"\n"2",".125"\n',
         't,T\n0,"20,5"\n"1,5",-1250\n2,"0,125"\n',
         ',T,note,t\n1,20.5,"a, b\nc",0\n2,-1250,NA,1.5\n3,0.125,,2\n',
+        CLEAN + "Total,-1229.375\n\nSource: the logger,\n",
+        "t,T,note\n0,20.5,a\0\n1.5,-1250,b\n2,0.125,c\n",
         "t,T,°C\n0,20.5,x\n1.5,-1250\n2,0.125,z\n".encode("cp1252"),
     ],
 )
@@ -113,6 +116,38 @@ def test_dates_count_days_from_the_earliest(read, dates):
     assert "days from 2020-02-27" in data.sheet.notes[0]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        't,T\n1,412\n2,"1,029"\n3,"1,230"\n',
+        "t;T\n1;412\n2;1.029\n3;1.230\n",
+        't,T,people\n1,412,"1,000,000"\n2,"1,029",\n3,1230,\n',
+    ],
+)
+def test_counts_that_pass_a_thousand(read, content):
+    assert columns(read(content))["T"] == [412, 1029, 1230]
+
+
+def test_percentages_are_fractions(read):
+    data = read("t;T\n1;12,5 %\n2;\n3;50%\n")
+    np.testing.assert_equal(data.sheet.columns["T"], [0.125, np.nan, 0.5])
+    assert "fractions" in data.sheet.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("header", "periods", "days", "origin"),
+    [
+        ("month", ("2020-01", "2020-03"), 60, "2020-01-01"),
+        ("when", ("2020-W52", "2021W01"), 14, "2020-12-21"),
+        ("year_week", ("2020-01", "2020-03"), 14, "2019-12-30"),
+    ],
+)
+def test_months_and_weeks_stand_for_their_first_days(read, header, periods, days, origin):
+    data = read(f"{header},T\n{periods[0]},1\n{periods[1]},2\n", f": t = {header}, T = T")
+    assert columns(data)[header] == [0, days]
+    assert origin in data.sheet.notes[0]
+
+
 def test_the_dates_of_several_files_line_up():
     sheets = {"a": {"t": ["2020-01-05"], "T": [1]}, "b": {"t": ["2020-01-01", "2020-01-09"], "F": [1, 2]}}
     first, second = parse(HEAD + 'data "a"; table F(t) from "b"', sheets=sheets).data
@@ -147,6 +182,14 @@ def test_the_dates_of_several_files_line_up():
         ("t,T\n", "", "no rows"),
         ("", "", "empty"),
         (CLEAN.encode("utf-16"), "", "not UTF-8"),
+        ("t,Fälle\n1,2\n".encode("cp1252"), ": t = t, T = Fälle", "not UTF-8"),
+        ("Time (h),T\n1,2\n", ": t = time, T = T", r'did you mean "Time \(h\)"'),
+        ("day,temp\n1,2\n", ": t = day, T = temp +/- 0.1*T", "on the left of '=' only"),
+        ("t,T\n1,2%\n2,3\n", "", "row 2 .* not a number"),
+        ("t,T\n1,2\nTotal,2\n3,4\n", "", "row 3 .* not a number"),
+        ("t,T\n2020-12,1\n2020-13,2\n", "", "row 3 .* not a date"),
+        ("t\tT\n1\t412\n2\t1.029\n", "", "could be 1.029 or 1029"),
+        ('t,T\n1,412\n2,"1,029"\n', "", "could be 1.029 or 1029"),
         ("t,N\n1,2\n", ": t = t, T = N", "both a param and a column"),
         (CLEAN, ": t = t, T = k*T", "move it to the left"),
         (CLEAN, ": t = t", "observes nothing"),
@@ -210,6 +253,7 @@ def test_workbooks(read, tmp_path):
     [
         ({"a": [["t", "T"], [1, "#DIV/0!"]]}, "row 2 .*DIV"),
         ({"a": [["t", "T"], [1, 2]], "b": [["t", "T"], [3, 4]]}, "'a' and 'b'"),
+        ({"a": [["t", "T"], [1, 412], [2, "1.029"]]}, "could be 1.029 or 1029"),
         ({}, "empty"),
     ],
 )
@@ -247,7 +291,7 @@ def test_bad_arrays(given, words):
     ("limit", "words"), [("MAX_ROWS", "rows"), ("MAX_CELLS", "cells"), ("MAX_DATA_BYTES", "larger")]
 )
 def test_limits_on_data(read, monkeypatch, limit, words):
-    monkeypatch.setattr(grids, limit, 2)
+    monkeypatch.setattr(sources if limit == "MAX_DATA_BYTES" else grids, limit, 2)
     with pytest.raises(SpecError, match=words):
         read(CLEAN.replace(",", ";"))
 

@@ -27,6 +27,7 @@ _AGREEMENT = 1e-6
 _EXACTNESS = 1e-3
 # A step inwards, as a share of the box, that tells a removable 0/0 from a value that does not exist.
 _NUDGE = 1e-7
+_MANY_TERMS = 20
 # Round-off may take an argument this share of a table's range beyond it.
 _TABLE_SLACK = 1e-9
 
@@ -62,7 +63,9 @@ def _known_parts(node: Any, coordinates: set[sympy.Symbol], functions: set[str])
     if is_known(node):
         return [] if node.is_Rational or node.is_Symbol or not isinstance(node, sympy.Expr) else [node]
     if not node.is_Piecewise:
-        return [part for each in node.args for part in _known_parts(each, coordinates, functions)]
+        parts = [part for each in node.args for part in _known_parts(each, coordinates, functions)]
+        # A sum is finite only if its terms are, and one long kernel is quicker than many short ones.
+        return [sympy.Add(*parts, evaluate=False)] if node.is_Add and len(parts) > _MANY_TERMS else parts
     if not all(is_known(where) for _, where in node.args):
         return []
     return [

@@ -1,26 +1,19 @@
-"""Text as numbers or dates, in any country's spelling, with no guess where it is ambiguous."""
+"""Text as numbers, in any country's spelling, with no guess where it is ambiguous."""
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from symbpinn.language.grids import Grid
+from symbpinn.language.sheets.grids import Grid
 from symbpinn.model.errors import SpecError, mistake
 
 _MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "-", "—", "."}
 _OTHER = {".": ",", ",": "."}
 # Such as 1,234: a decimal in one country and a whole number in another.
 _EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
-_CLOCK = r"(?P<clock>[ T,]+\d.*)?"
-_YEAR_FIRST = rf"(?P<year>\d{{4}})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?){_CLOCK}"
-_YEAR_LAST = (
-    rf"(?P<first>\d\d?)(?P<mark>[-/.]) ?(?P<second>\d\d?)(?P=mark) ?(?P<year>\d{{4}}|(?<!-)\d\d){_CLOCK}"
-)
-_MONTH_NAME = (
-    r"(?i)(?=.*\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(.*\b\d{4}\b.*|\d\d?-[a-z]{3}-\d\d)"
-)
+_HUNDREDS = r"[-+]?[1-9]\d\d"
 
 
 def _written_with(decimal: str) -> str:
@@ -46,6 +39,16 @@ class Column:
     def first(self, pattern: str) -> re.Match[str] | None:
         return re.search(f"(?m)^(?:{pattern})$", self.text)
 
+    @property
+    def header(self) -> str:
+        return self.grid.headers[self.index]
+
+    def without_percent_signs(self) -> "Column | None":
+        """None unless every value has one."""
+        if "%" not in self.text or self.first(".*[^%\\n]"):
+            return None
+        return replace(self, text=re.sub("(?m) ?%$", "", self.text))
+
     def marks(self) -> set[str]:
         """The decimal marks that some cell cannot be read without."""
         return {mark for mark in _OTHER if self.proof_of(mark)}
@@ -55,28 +58,19 @@ class Column:
             return None
         return self.first(f"(?!(?:{_written_with(_OTHER[mark])})$){_written_with(mark)}")
 
-    def holds_dates(self) -> bool:
-        cell = self.first(".+")
-        return cell is not None and any(
-            re.fullmatch(form, cell[0]) for form in (_YEAR_FIRST, _YEAR_LAST, _MONTH_NAME)
-        )
-
     def fault(self, where: int | re.Match[str], cause: str, mend: str) -> SpecError:
         line = where if isinstance(where, int) else self.text.count("\n", 0, where.start())
-        cell, header = self.text.split("\n")[line][:40], self.grid.headers[self.index]
+        cell = self.text.split("\n")[line][:40]
         row = f"row {self.grid.rows[line]} of '{self.grid.path}'"
-        return mistake(f"{row} has '{cell}' under \"{header}\", which {cause}", mend)
+        return mistake(f"{row} has '{cell}' under \"{self.header}\", which {cause}", mend)
 
 
 def numbers(column: Column, beside: Iterable[Column]) -> np.ndarray:
     """Where the column does not show which mark is its decimal one, the columns `beside` it may."""
     mark = _decimal_mark(column, beside)
     if bad := column.first(f"(?!(?:{_written_with(mark)})$).+"):
-        if column.holds_dates():
-            raise column.fault(bad, "is a date", "only a column that is mapped to time may hold dates")
-        raise column.fault(
-            bad, "is not a number", "correct it, or empty the cell; units and remarks belong in the header"
-        )
+        mend = "correct it, or empty the cell; units and remarks belong in the header"
+        raise column.fault(bad, "is not a number", mend)
     plain = re.sub(f"[{_OTHER[mark]} '’]", "", column.text).replace(mark, ".")
     values = np.array([cell or "nan" for cell in plain.split("\n")], dtype=object).astype(float)
     if np.isinf(values).any():
@@ -97,8 +91,10 @@ def _decimal_mark(column: Column, beside: Iterable[Column]) -> str:
         return shown.pop()
     # Spreadsheets part cells with semicolons where the comma is the decimal mark.
     usual = "," if column.grid.separator == ";" else "."
-    could_be_counts = usual == "," and column.first(r"[-+]?[1-9]\d{0,2}")
-    if _OTHER[usual] not in column.text and not could_be_counts:
+    if _OTHER[usual] in column.text:
+        if _groups_thousands(column.grid, _OTHER[usual]):
+            return usual
+    elif not _could_be_counts(column):
         return usual
     cell = doubtful[0]
     cause = f"could be {cell.replace(',', '.')} or {re.sub('[.,]', '', cell)}"
@@ -107,52 +103,17 @@ def _decimal_mark(column: Column, beside: Iterable[Column]) -> str:
     )
 
 
-def dates(column: Column) -> np.ndarray:
-    """Moments in UTC, with NaT for an empty cell."""
-    import pandas
-
-    cells = column.text.split("\n")
-    day_first = _is_day_first(column)
-    spelt = {cell: _unambiguous(cell, day_first) for cell in dict.fromkeys(cells)}
-    moments = pandas.to_datetime([spelt[cell] for cell in cells], format="mixed", errors="coerce", utc=True)
-    if (bad := moments.isna() & (np.array(cells, dtype=object) != "")).any():
-        raise column.fault(int(bad.argmax()), "is not a date", "write it as in 2020-03-14")
-    return moments.tz_localize(None).to_numpy("datetime64[us]")
+def _could_be_counts(column: Column) -> bool:
+    """Whether whole numbers stand among the doubtful ones, in a format that is saved with either mark."""
+    whole = {";": r"[-+]?[1-9]\d{0,2}", "\t": _HUNDREDS, "": _HUNDREDS}.get(column.grid.separator)
+    return bool(whole and column.first(whole))
 
 
-def _is_day_first(column: Column) -> bool:
-    found = list(re.finditer(f"(?m)^{_YEAR_LAST}$", column.text))
-    if any(int(date["first"]) > 12 for date in found):
-        return True
-    if any(int(date["second"]) > 12 for date in found):
-        return False
-    for date in found:
-        # No country writes month.day.year with points.
-        if int(date["first"]) != int(date["second"]) and date["mark"] != ".":
-            raise column.fault(
-                date,
-                "could have the day or the month first",
-                "write dates with the year first, as in 2020-03-14",
-            )
-    return True
-
-
-def _unambiguous(cell: str, day_first: bool) -> str:
-    """The date with its month by name or its year first; empty if it is no date."""
-    if date := re.fullmatch(_YEAR_FIRST, cell):
-        year, month, day = date["year"], date["month"], date["day"]
-    elif date := re.fullmatch(_YEAR_LAST, cell):
-        day, month = (date["first"], date["second"]) if day_first else (date["second"], date["first"])
-        # Two-digit years turn over at 69, as in POSIX.
-        year = (
-            date["year"]
-            if len(date["year"]) == 4
-            else ("19" if date["year"] >= "69" else "20") + date["year"]
-        )
-    else:
-        return cell if re.fullmatch(_MONTH_NAME, cell) else ""
-    return (
-        f"{year}-{month:0>2}-{day:0>2} {(date['clock'] or '').lstrip(' T,')}".strip()
-        if int(month) <= 12
-        else ""
+def _groups_thousands(grid: Grid, mark: str) -> bool:
+    """Whether any column shows it. A format that writes 412 with no decimals would not end 1,230 in 0."""
+    columns = (Column.of(grid, index) for index, cells in enumerate(grid.columns) if cells.dtype == object)
+    return any(
+        column.first(rf"\d{{1,3}}([{mark}]\d{{3}}){{2,}}")
+        or (column.first(_HUNDREDS) and column.first(rf"[1-9]\d{{0,2}}[{mark}]\d\d0"))
+        for column in columns
     )
