@@ -20,8 +20,9 @@ Factor = Callable[[np.ndarray], Solve]
 _FEW_UNKNOWNS = 150
 # In three dimensions the fill of even a second-order matrix outgrows multigrid here.
 _MULTIGRID_FROM = 8000
-# A preconditioner that leaves less than this of a random error serves as a rough inverse.
-_GOOD_ENOUGH = 0.25
+# A preconditioner that leaves less than this of a random error serves alone, unless a solve must
+# be more accurate than that.
+_GOOD_ENOUGH, _ROUGH = 0.4, 5e-3
 _RESTART, _CYCLES = 40, 4
 
 
@@ -61,14 +62,17 @@ class LinearSolver:
         """Whether a new Jacobian costs no more than a few solves."""
         return not self._ladder and self._direct.banded
 
-    def linearise(self, time: float, states: States, damping: float = 0.0) -> None:
+    def linearise(self, time: float, states: States, damping: float = 0.0, rate: float = 1.0) -> None:
+        """`rate` is that at which an iteration with the last factors converged, which vouches for them."""
+
         def jacobian(assembly: Assembly) -> Pencil:
             pencil = assembly.jacobian(time, states)
             return pencil.damped(damping) if damping else pencil
 
         self.pencil = jacobian(self._assembly)
         self._rough_pencil = functools.cache(lambda: jacobian(self._sketched))
-        self._trusted_from = np.inf
+        if not rate < _GOOD_ENOUGH:
+            self._trusted_from = np.inf
 
     def factor(self, shifts: np.ndarray, accuracy: float) -> Solve:
         """`accuracy` is the relative error that an iterative solve may leave."""
@@ -141,7 +145,7 @@ class LinearSolver:
     def _iterative(self, shifts: np.ndarray, accuracy: float) -> Solve:
         method = self._ladder[0]
         rough = method(shifts)
-        if accuracy > _GOOD_ENOUGH**4 and self._is_good(rough, shifts):
+        if accuracy > _ROUGH and self._is_good(rough, shifts):
             return rough
         matrices = [self.pencil.pattern.matrix(each) for each in self.pencil.shifted(shifts)]
         successor = functools.cache(lambda: self.factor(shifts, accuracy))

@@ -1,6 +1,7 @@
 """The mean operator along one axis of a tensor grid, read from the Jacobian, and its eigenvectors."""
 
 import functools
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
@@ -97,3 +98,29 @@ class Basis:
         matrix = np.zeros((len(self._mask), len(self._vectors)), kind)
         matrix[self._mask] = self._inverse.T if forward else self._vectors
         return np.ascontiguousarray(matrix.T) if forward else matrix
+
+
+def to_modes(bases: Sequence[Basis], columns: np.ndarray) -> np.ndarray:
+    """From one real column over the nodes, or from pairs that are complex ones, to rows over the modes.
+
+    Each product also moves its axis from one end of the array to the other, which spares a copy.
+    """
+    values = columns
+    for basis in bases:
+        matrix = basis.matrix(True, values.dtype)
+        values = values.reshape(matrix.shape[1], -1).T @ matrix.T
+    rows = values.reshape(columns.shape[1], -1)
+    if len(rows) == 1:
+        return rows
+    whole = np.empty(rows[::2].shape, np.result_type(rows, np.complex64))
+    whole.real, whole.imag = rows[::2], rows[1::2]
+    return whole
+
+
+def from_modes(bases: Sequence[Basis], rows: np.ndarray) -> np.ndarray:
+    values = np.stack([rows.real, rows.imag], axis=1) if np.iscomplexobj(rows) else rows
+    count = values.size // rows.shape[1]
+    for basis in reversed(bases):
+        matrix = basis.matrix(False, values.dtype)
+        values = matrix @ values.reshape(-1, matrix.shape[1]).T
+    return values.reshape(-1, count)

@@ -25,10 +25,12 @@ Solver = Callable[[Discrete, float, GridSolution | None], GridSolution]
 
 MOST_UNKNOWNS = 1_500_000
 _LOOSEST, _TIGHTEST = 3e-3, 1e-15
-# From one solve to the next the tolerance in time shrinks by at least this, by dimensions of space.
+# By the number of space dimensions: the least factor by which the tolerance in time shrinks from solve to
+# solve, and the best ratio of successive errors that is planned for.
 _TIGHTENING = (10.0, 2.0, 1.7, 1.7)
-# The best ratio of successive errors that is planned for, and the steps' share of the next error.
-_HOPE, _TIME_SHARE = 0.05, 0.5
+_HOPE = (0.05, 0.05, 0.2, 0.2)
+# The steps' share of the next error.
+_TIME_SHARE = 0.5
 # The error that successive solves may share, in tolerances: they may take much the same steps, and
 # where there are waves, all of them damp the fast ones that are no larger than the tolerance.
 _SHARED = {False: 0.05, True: 2.0}
@@ -59,6 +61,7 @@ class Refinement:
         self._solver = solver or (
             lambda discrete, tolerance, last: discrete.solve(tolerance, clock, guess=last)
         )
+        self._dimensions = len(self._system.space)
         self._best: Answer | None = None
 
     def __iter__(self) -> Iterator[Answer]:
@@ -101,7 +104,7 @@ class Refinement:
                 f"the data need a grid of {size:,} unknowns, and the limit is {MOST_UNKNOWNS:,}",
                 "solve on a smaller domain, or with smoother data",
             )
-        self._tolerance = min(_LOOSEST, self._tol**0.5 / 3 if self._system.space else 10 * self._tol)
+        self._tolerance = min(_LOOSEST, self._tol**0.5 / 3 if self._dimensions else 10 * self._tol)
         self._solutions: list[GridSolution] = []
         self._estimates: list[Estimate] = []
         self._failures: list[ArithmeticError] = []
@@ -221,10 +224,12 @@ class Refinement:
     def _refine(self, solution: GridSolution | None) -> None:
         spreads = self._estimates[-1].spreads if self._estimates else self._discrete.field_spreads()
         latest = self._estimates[-1] if self._estimates else Estimate(spreads)
-        distance, ratio = latest.distance, np.fmax(latest.ratio, _HOPE)
+        distance, ratio = latest.distance, np.fmax(latest.ratio, _HOPE[self._dimensions])
         guide = None if distance > _UNRELATED and len(self._estimates) % 2 else solution
         self._mesh = self._plan.scheme.finer(self._mesh, guide, spreads)
-        tighter = self._tolerance / _TIGHTENING[len(self._system.space)]
+        if solution and self._failures:
+            return
+        tighter = self._tolerance / _TIGHTENING[self._dimensions]
         self._tolerance = max(
             np.fmin(
                 tighter, np.maximum(_TIME_SHARE * distance * ratio**2, self._tol / max(2 * self._shared, 1))

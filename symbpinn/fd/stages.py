@@ -15,9 +15,12 @@ _MOST_ITERATIONS, _EASY_ITERATIONS = 12, 7
 _LINEAR_ACCURACY = 0.03
 # Each of these has one value for when a Jacobian is cheap, and one for when it is dear.
 # It is renewed at this rate of convergence, or once the steps have grown by that factor.
-_SLOW, _OUTGROWN = {True: 0.003, False: 0.4}, {True: 2.0, False: 10.0}
+_SLOW, _OUTGROWN = {True: 0.003, False: 0.07}, {True: 2.0, False: 10.0}
 # A step that could grow by less than this keeps its length, and so its factors.
 _HOLD = {True: 1.15, False: 1.4}
+# After the iteration has failed, steps keep below this share of that length. The bound then grows by at least
+# this factor a step, and by more once the iteration converges faster than at that rate.
+_WARY, _RECOVERY, _EASY_RATE = 0.45, 1.07, 0.03
 
 
 class Stages:
@@ -26,8 +29,8 @@ class Stages:
         self.solve: Solve
         self.stale = True
         """Whether the next step takes a new Jacobian."""
-        self._factored_for, self._shortest = 0.0, np.inf
-        self._rate, self._iterations = 0.0, 0
+        self._factored_for, self._shortest, self._longest = 0.0, np.inf, np.inf
+        self._rate, self._iterations = 1.0, 0
 
     def find(
         self, start: list[np.ndarray], times: np.ndarray, step: float, guess: np.ndarray
@@ -44,6 +47,8 @@ class Stages:
         cheap, self._shortest = self.solver.cheap, min(self._shortest, abs(step))
         # Where little happens the iteration is content with any Jacobian, but the watch on growth is not.
         self.stale = self._rate > _SLOW[cheap] or abs(step) * factor > _OUTGROWN[cheap] * self._shortest
+        self._longest *= max(_RECOVERY, _EASY_RATE / max(self._rate, 1e-9))
+        factor = min(factor, max(self._longest / abs(step), 1))
         held = self._iterations > _EASY_ITERATIONS or (factor < _HOLD[cheap] and not self.stale)
         return min(factor, 1.0) if held else factor
 
@@ -74,12 +79,15 @@ class Stages:
                 break
             previous = length
         self.measure_noise(start)
-        return rises if tolerance.is_noise(change) else None
+        if tolerance.is_noise(change):
+            return rises
+        self._longest = _WARY * abs(step)
+        return None
 
     def _factor(self, times: np.ndarray, states: list[np.ndarray], step: float) -> None:
         if self.stale:
             middle = self.method.stages // 2
-            self.solver.linearise(times[middle], [each[:, middle] for each in states])
+            self.solver.linearise(times[middle], [each[:, middle] for each in states], rate=self._rate)
             self._factored_for, self._shortest, self.stale = 0.0, np.inf, False
         if step != self._factored_for:
             self.solve = self.solver.factor(self.method.shifts / step, _LINEAR_ACCURACY)

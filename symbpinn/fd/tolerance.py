@@ -14,6 +14,8 @@ _OUTGROWN = 1e-3
 _BLOWN_UP = 1e3
 # At the start a field has had no time to move, so it is credited with up to this many times its motion.
 _EARLY_SLACK = 30.0
+# No node may be further off than this many tolerances, or among many it could jump a pole unnoticed.
+_PEAK = 8
 
 
 class Tolerance:
@@ -71,7 +73,7 @@ class Tolerance:
 
     def norms(self, changes: np.ndarray) -> np.ndarray:
         """For each column, the worst field's root mean square in units of what is allowed."""
-        return (self._sizes(changes) / (self._wanted + self._noise)[:, None]).max(axis=0)
+        return (self._sizes(changes, peaks=True) / (self._wanted + self._noise)[:, None]).max(axis=0)
 
     def norm(self, changes: np.ndarray) -> float:
         return float(self.norms(changes).max())
@@ -82,8 +84,12 @@ class Tolerance:
         )
         return bool((now > _BLOWN_UP * np.where(first > 0, first, self._spreads)).any())
 
-    def _sizes(self, columns: np.ndarray) -> np.ndarray:
+    def _sizes(self, columns: np.ndarray, peaks: bool = False) -> np.ndarray:
         values = columns[: self._end]
         if self._lumped:
             return np.abs(values)
-        return np.sqrt(np.add.reduceat(values * values, self._starts) / self._counts[:, None])
+        squares = np.square(values.T, order="C")
+        means = np.add.reduceat(squares, self._starts, axis=1) / self._counts
+        if peaks and self._counts.max() > _PEAK**2:
+            means = np.maximum(means, np.maximum.reduceat(squares, self._starts, axis=1) / _PEAK**2)
+        return np.sqrt(means).T
