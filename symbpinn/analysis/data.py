@@ -6,6 +6,7 @@ import numpy as np
 import sympy
 
 from symbpinn.analysis.lowering import Lowering
+from symbpinn.analysis.outputs import lower_query
 from symbpinn.analysis.wording import as_written
 from symbpinn.model import markers
 from symbpinn.model.errors import mistake
@@ -13,6 +14,7 @@ from symbpinn.model.problem import Data, Link
 from symbpinn.model.system import Observation, System
 from symbpinn.numerics.geometry import inside
 from symbpinn.numerics.kernels import compile_kernel
+from symbpinn.numerics.meter import places_read
 from symbpinn.numerics.regions import corners
 from symbpinn.numerics.structure import free_coordinates
 from symbpinn.numerics.tables import Table
@@ -34,7 +36,7 @@ def _column(data: Data, expression: sympy.Expr, lowering: Lowering) -> np.ndarra
     empty = np.isnan([*used.values(), np.zeros(len(values))]).any(axis=0)
     if (bad := ~np.isfinite(values) & ~empty).any():
         raise mistake(
-            f"{_row(data, bad)} gives no finite value for {str(expression).replace('column.', '')}",
+            f"{_row(data, bad)} gives no finite value for {as_written(expression).replace('column.', '')}",
             "correct the cell, or empty it to leave it out",
         )
     return np.where(empty, np.nan, values)
@@ -68,7 +70,7 @@ def read_observations(system: System, data: Data, lowering: Lowering) -> Iterato
     for symbol, link in placed.items():
         points[:, system.symbols.index(symbol)] = _column(data, link.value, lowering)
     for link in (link for link in data.links if link.target not in placed):
-        expression = lowering.real(link.target, "an observed quantity")
+        expression = _observed(system, link.target, lowering)
         if free := free_coordinates(system, expression) - placed.keys():
             name = min(map(str, free))
             raise mistake(
@@ -76,6 +78,14 @@ def read_observations(system: System, data: Data, lowering: Lowering) -> Iterato
                 f"map a column or a number to it, as in ': {name} = ...'",
             )
         yield _observe(system, data, link, expression, points, lowering)
+
+
+def _observed(system: System, target: sympy.Expr, lowering: Lowering) -> sympy.Expr:
+    lowering.real(target, "an observed quantity")
+    if any(derivative.has(markers.INTEGRAL, markers.AT) for derivative in target.atoms(sympy.Derivative)):
+        cause = "an observed integral or point value cannot be differentiated"
+        raise mistake(cause, "move the derivative inside, as in integral(u_t)")
+    return lower_query(system, lowering, target)
 
 
 def _observe(
@@ -92,10 +102,17 @@ def _observe(
         raise mistake(
             f"{_row(data, unplaced)} has a measurement but no {name}", "fill the cell, or drop the row"
         )
-    if (outside := present & ~inside(system, points)).any():
+    # The shape of the domain can be judged only if the rows give a whole place in it.
+    is_placed = {axis.symbol for axis in system.space} <= {each.target for each in data.links}
+    if (outside := present & ~inside(system if is_placed else system.uncut, points)).any():
         where = system.point_name(points[outside.argmax()])
         mend = "widen the range, drop the row, or shift the column, as in 't = year - 1900'"
         raise mistake(f"{_row(data, outside)} lies outside the domain, at {where}", mend)
+    for moved in places_read(system, expression, points):
+        if (outside := present & ~inside(system.uncut, moved)).any():
+            where = system.point_name(moved[outside.argmax()])
+            cause = f"{_row(data, outside)} needs the solution at {where}, outside the domain"
+            raise mistake(cause, "widen the range of time, or shift the column, as in 't = date + 7'")
     sigma = None if link.sigma is None else _column(data, link.sigma, lowering)
     if sigma is not None and (bad := present & ~(sigma > 0)).any():
         raise mistake(

@@ -14,6 +14,7 @@ from symbpinn.numerics.geometry import sample
 from symbpinn.numerics.kernels import Kernel, compile_kernel
 from symbpinn.numerics.pointwise import differentiate, flatten, slot
 from symbpinn.numerics.quadrature import rule
+from symbpinn.numerics.structure import localised
 
 State = Mapping[Partial, Any]
 
@@ -50,7 +51,7 @@ class Probe:
         self.is_local = not residual.has(markers.INTEGRAL, markers.AT)
         self.is_known = self.is_local and not any(mentions(residual, each) for each in system.unknowns)
         """Whether the probe's values are the residual's own, with nothing guessed."""
-        form = flatten(system, [residual if self.is_local else _localised(system, residual)])
+        form = flatten(system, [residual if self.is_local else localised(system, residual)])
         self.unguessed, self.partials = form.expressions[0], form.partials
         guesses = {markers.symbol(each.name): sympy.Float(typical_value(each)) for each in system.unknowns}
         self.flat = self.unguessed.xreplace(guesses)
@@ -99,14 +100,6 @@ class Probe:
             (result,) = self._kernels[expression](*points.T, *values)
         result = np.where(np.imag(result) == 0, np.real(result), np.nan)
         return np.broadcast_to(result, np.broadcast_shapes((len(points),), *{each.shape for each in values}))
-
-
-def _localised(system: System, residual: sympy.Expr) -> sympy.Expr:
-    extents = {axis.symbol: axis.length * axis.upper**axis.radial for axis in system.axes}
-    space = [axis.symbol for axis in system.space]
-    return residual.replace(markers.AT, lambda inner, *_: inner).replace(
-        markers.INTEGRAL, lambda inner, *over: inner * math.prod(extents[each] for each in over or space)
-    )
 
 
 def mentions(residual: sympy.Expr, unknown: Parameter) -> bool:

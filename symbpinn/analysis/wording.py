@@ -6,6 +6,7 @@ import sympy
 from sympy.core.function import AppliedUndef
 from sympy.printing.str import StrPrinter
 
+from symbpinn.model import markers
 from symbpinn.model.markers import declared
 from symbpinn.model.system import Partial, Place, System
 from symbpinn.model.wording import listed
@@ -15,9 +16,19 @@ class _Printer(StrPrinter):
     def _print_Function(self, node: sympy.Expr) -> str:
         if not isinstance(node, AppliedUndef):
             return super()._print_Function(node).replace("Abs(", "abs(")
+        if node.func == markers.AT:
+            inner, fixed = node.args[0], markers.fixed_by(node)
+            if isinstance(inner, AppliedUndef) and not inner.name.startswith("."):
+                return f"{inner.name}({self.stringify([fixed.get(each, each) for each in inner.args], ', ')})"
+            place = " and ".join(f"{symbol} = {self._print(value)}" for symbol, value in fixed.items())
+            return f"({self._print(inner)} at {place})"
         if node.name.startswith("."):
             return f"{node.name[1:]}({self.stringify(node.args, ', ')})"
         return node.name
+
+    def _print_Rational(self, node: sympy.Rational) -> str:
+        short = f"{float(node):g}"
+        return short if sympy.Rational(short) == node else super()._print_Rational(node)
 
     def _print_Derivative(self, node: sympy.Derivative) -> str:
         inner = self._print(node.expr)

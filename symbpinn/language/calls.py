@@ -122,10 +122,11 @@ def _check_argument(
         order = ", ".join(argument.name for argument in entry.meaning.args)
         mend = f"write the arguments as {name}({order}), or declare another order in the 'field' statement"
         raise mistake(f"'{text}' stands in the position of '{formal.name}'", mend)
-    if free := scope.free_coordinates(actual):
+    is_shift = lowering.reads_solution and places.is_shift(formal, actual, scope)
+    if (free := scope.free_coordinates(actual)) and not is_shift:
         mend = f"a product needs its '*': write {name}*({text})"
         if formal in free and not any(map(scope.is_field, sympy.preorder_traversal(actual))):
-            mend = f"delays and shifts are not supported; {mend}"
+            mend = f"delays are not supported, except in what is observed or reported; {mend}"
         raise mistake(
             f"an argument of '{name}' is its own coordinate '{formal.name}' or a constant, not '{text}'", mend
         )
@@ -142,7 +143,7 @@ def _point_value(
     if not fixed or lowering.use == "placed":
         return function
     if lowering.use == "plain":
-        mend = "point values belong in conditions and outputs; in a mapping, give the place as in: x = 0.5"
+        mend = "point values belong in conditions, in outputs and on the left side of a mapping"
         raise mistake(f"the value of '{entry.name}' at a point cannot stand here", mend)
     return places.at(function, fixed, lowering.scope)
 

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import sympy
 
@@ -24,18 +25,24 @@ _MAX_DEPTH = 3 * MAX_NESTING
 class Lowering:
     """What an expression may hold depends on `use`.
 
-    In a "plain" expression fields have no point values; an "output" has those and more; a "condition"
-    keeps the point values of textbook form as markers, and a "placed" one drops them for its place.
+    In a "plain" expression fields have no point values. An "observed" one has those, at shifted times too,
+    and an "output" has extremes as well. A "condition" keeps the point values of textbook form as markers,
+    and a "placed" one drops them for its place.
     """
 
     scope: Scope
-    use: str = "plain"
+    use: Literal["plain", "observed", "output", "condition", "placed"] = "plain"
     bound: Mapping[str, Value] = field(default_factory=dict)
     """Names that shadow the scope: the arguments of a function, or the columns of a file."""
     strings: Mapping[str, sympy.Expr] = field(default_factory=dict)
     fixed: Mapping[sympy.Symbol, sympy.Expr] = field(default_factory=dict)
     """What the enclosing `at`s fix, and so no extreme ranges over."""
     depth: int = 0
+
+    @property
+    def reads_solution(self) -> bool:
+        """Whether the expression is read off a finished solution, and so may look anywhere in it."""
+        return self.use in ("observed", "output")
 
     def value(self, tree: Tree) -> Value:
         self.depth += 1
@@ -219,9 +226,9 @@ class Lowering:
         return chosen if isinstance(values[0], tuple) else chosen[0]
 
     def _placed(self, node: Node) -> sympy.Expr:
-        if self.use != "output":
+        if not self.reads_solution:
             mend = "the place of a condition follows the whole equation, as in: u = 0 at x = 1"
-            raise mistake("'at' inside an expression is for an 'output' only", mend)
+            raise mistake("'at' inside an expression is for a mapping or an 'output' only", mend)
         expression, place = node.children
         fixed = places.point(self.condition(place), self.scope)
         inner = replace(self, fixed={**self.fixed, **fixed}).scalar(expression)

@@ -175,7 +175,10 @@ def _target(tree: Tree, scope: Scope, table: Mapping[str, sympy.Expr]) -> sympy.
                 f"'{written(tree)}' is not part of this table", f"map each of {', '.join(table)}", tree.span
             )
         return table[name.text]
-    target = Lowering(scope).scalar(tree)
+    target = Lowering(scope, "observed").scalar(tree)
+    with located(tree):
+        for at in target.atoms(markers.AT):
+            scope.require(sympy.Tuple(*markers.fixed_by(at).values()), "the place of a measurement", "time")
     kinds = {scope.kind(node.name) for node in target.atoms(sympy.Symbol, sympy.core.function.AppliedUndef)}
     follows_unknown = any(
         symbol in scope.definitions.keys() - scope.values.keys() for symbol in target.free_symbols

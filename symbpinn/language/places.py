@@ -74,12 +74,22 @@ def at(expression: sympy.Expr, fixed: Mapping[sympy.Symbol, sympy.Expr], scope: 
     return markers.AT(expression, *pairs) if pairs else expression
 
 
+def is_shift(coordinate: sympy.Expr, value: sympy.Expr, scope: Scope) -> bool:
+    """Whether `value` is the time plus a constant, as `t - 7` is."""
+    return coordinate == scope.time and not scope.free_coordinates(value - coordinate)
+
+
 def point(place: sympy.Basic, scope: Scope) -> dict[sympy.Symbol, sympy.Expr]:
     """What an output's `at x = 0 and t = 1` fixes."""
     fixed: dict[sympy.Symbol, sympy.Expr] = {}
     for part in sympy.And.make_args(place):
-        is_fixing = isinstance(part, sympy.Eq) and part.lhs.is_Symbol and not scope.free_coordinates(part.rhs)
-        if not is_fixing or scope.kind(part.lhs.name) not in ("space", "time", "vary") or part.lhs in fixed:
+        is_fixing = (
+            isinstance(part, sympy.Eq)
+            and part.lhs.is_Symbol
+            and scope.kind(part.lhs.name) in ("space", "time", "vary")
+            and (not scope.free_coordinates(part.rhs) or is_shift(part.lhs, part.rhs, scope))
+        )
+        if not is_fixing or part.lhs in fixed:
             mend = "write 'at x = 0 and t = 1'; over a part of the boundary, write integral(f on PLACE)"
             raise mistake("in an output, 'at' fixes each coordinate at one constant", mend)
         fixed[part.lhs] = part.rhs

@@ -7,7 +7,7 @@ from typing import Any
 import sympy
 from sympy.core.function import AppliedUndef
 
-from symbpinn.language.functions import BESSEL, ELEMENTARY, EXTREMES
+from symbpinn.language.functions import BESSEL, BUILTINS, ELEMENTARY, EXTREMES
 from symbpinn.language.limits import MAX_DIGITS
 from symbpinn.language.scope import spellings
 from symbpinn.language.tokens import RESERVED
@@ -214,12 +214,17 @@ class Writer:
         if node.func == markers.INTEGRAL_ON:
             return self.integral(node.args[0], None, node.args[1].args[0].cond)
         if node.func == markers.AT:
-            pairs = markers.fixed_by(node).items()
-            place = self.word("and").join(f"{self(x)} = {self(value, SUM)}" for x, value in pairs)
-            return self(node.args[0], CHOICE) + self.word("at") + place, PLACED
+            return self._at(node.args[0], markers.fixed_by(node))
         if self._is_field(node):
             return self.name(node.name), ATOM
         return self.name(node.name) + self.bracket(", ".join(map(self, node.args))), ATOM
+
+    def _at(self, inner: sympy.Expr, fixed: dict[sympy.Symbol, sympy.Expr]) -> Text:
+        if self._is_field(inner) and inner.name not in BUILTINS and fixed.keys() <= set(inner.args):
+            point = ", ".join(self(fixed.get(argument, argument)) for argument in inner.args)
+            return self.name(inner.name) + self.bracket(point), ATOM
+        place = self.word("and").join(f"{self(x)} = {self(value, SUM)}" for x, value in fixed.items())
+        return self(inner, CHOICE) + self.word("at") + place, PLACED
 
     def _is_field(self, node: sympy.Expr) -> bool:
         return isinstance(node, AppliedUndef) and self.fields.get(node.name) == node.args

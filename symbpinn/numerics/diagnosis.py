@@ -45,13 +45,15 @@ def portions(system: System) -> Iterator[tuple[Observation, slice]]:
         yield observation, slice(start, start := start + len(observation.values))
 
 
-def flaws(system: System, data: Measurements, misfit: np.ndarray) -> Iterator[Flaw]:
+def flaws(
+    system: System, data: Measurements, misfit: np.ndarray, negligible: float = NEGLIGIBLE_MISFIT
+) -> Iterator[Flaw]:
     for observation, where in portions(system):
         stated = observation.sigma is not None
         scaled = misfit[where] / (data.stated[where] if stated else data.spread[where])
         size, count = float(np.sqrt(np.mean(scaled**2))), len(scaled)
         excess = size if stated and size > max(_EXCESS, 1 + _SIGNIFICANT / np.sqrt(2 * count)) else 0.0
-        noticeable = count > _SIGNIFICANT**2 and size > (1 / _EXCESS if stated else NEGLIGIBLE_MISFIT)
+        noticeable = count > _SIGNIFICANT**2 and size > (1 / _EXCESS if stated else negligible)
         pattern = _pattern(scaled, observation.points) if noticeable else 0.0
         if excess or pattern:
             yield Flaw(observation, excess, pattern)

@@ -9,7 +9,7 @@ from symbpinn.model import markers
 from symbpinn.model.fit import Fit
 from symbpinn.model.solution import Solution
 from symbpinn.model.system import Observation, System
-from symbpinn.numerics.meter import Meter, Tangents
+from symbpinn.numerics.meter import Meter, Tangents, places_read
 from symbpinn.numerics.unknowns import Unknowns
 
 
@@ -76,7 +76,10 @@ def _elapsed(system: System, observation: Observation) -> np.ndarray:
     if any(time.symbol in node.args[1:] for node in observation.expression.atoms(markers.INTEGRAL)):
         return np.ones(len(points))
     start = time.upper if system.backward else time.lower
-    return np.minimum(np.abs(points[:, system.axes.index(time)] - start) / time.length, 1.0)
+    times = np.array([points, *places_read(system, observation.expression, points)])[
+        ..., system.axes.index(time)
+    ]
+    return np.minimum(np.abs(times - start).max(axis=0) / time.length, 1.0)
 
 
 class Observer:

@@ -1,6 +1,6 @@
 """An observed expression, read off any solution, with its derivatives with respect to a fit's variables."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -10,9 +10,11 @@ from symbpinn.model import markers
 from symbpinn.model.fit import Fit
 from symbpinn.model.solution import Solution
 from symbpinn.model.system import Partial, Place, System
-from symbpinn.numerics.kernels import NUMPY, Program
+from symbpinn.numerics.geometry import inside
+from symbpinn.numerics.kernels import NUMPY, Program, compile_kernel
 from symbpinn.numerics.pointwise import differentiate, flatten
 from symbpinn.numerics.quadrature import rule
+from symbpinn.numerics.regions import corners
 from symbpinn.numerics.unknowns import Slopes, Unknowns
 
 # The level of quadrature for an observed integral, which its axes share: 512 nodes on one, 64 on each of two.
@@ -31,13 +33,16 @@ class Tangents(Protocol):
 
 class Meter:
     def __init__(self, system: System, expression: sympy.Expr) -> None:
-        stand_ins = {node: sympy.Dummy(real=True) for node in expression.atoms(markers.INTEGRAL)}
+        stand_ins = {node: sympy.Dummy(real=True) for node in expression.atoms(markers.INTEGRAL, markers.AT)}
         form = flatten(system, [expression.xreplace(stand_ins)])
         (flat,) = form.expressions
         outermost = {node: dummy for node, dummy in stand_ins.items() if flat.has(dummy)}
         inputs = [*form.slots, *outermost.values()]
         self._partials = form.partials
-        self._integrals = [_Integral(system, node) for node in outermost]
+        self._distant = [
+            (_Moved if node.func == markers.AT else _Integral)(system, node) for node in outermost
+        ]
+        """The parts that read the solution at other points."""
         self._slopes = Slopes(system, [flat], [*system.symbols, *inputs])
         self._program = Program(
             [flat, *(differentiate(flat, symbol) for symbol in inputs)],
@@ -54,14 +59,14 @@ class Meter:
         """A row for each variable."""
         inputs, (_, *factors) = self._read(solution, fit, points)
         changes = list(tangents.evaluate(self._partials, points)) if self._partials else []
-        changes += [each.slopes(solution, tangents, unknowns, fit, points) for each in self._integrals]
+        changes += [each.slopes(solution, tangents, unknowns, fit, points) for each in self._distant]
         direct = self._slopes(unknowns, fit, len(points), *points.T, *inputs)[0]
         return sum((factor * change for factor, change in zip(factors, changes, strict=True)), direct)
 
     def _read(self, solution: Solution, fit: Fit, points: np.ndarray) -> tuple[list, list]:
-        """The slots and integrals, and the expression followed by its derivative in each of them."""
+        """The slots and distant parts, and the expression followed by its derivative in each of them."""
         inputs = list(solution.evaluate(self._partials, points)) if self._partials else []
-        inputs += [integral.values(solution, fit, points) for integral in self._integrals]
+        inputs += [each.values(solution, fit, points) for each in self._distant]
         kernel = self._program.bind(NUMPY, {**self._functions, **fit.functions})
         with np.errstate(all="ignore"):
             values = kernel(*points.T, *inputs, *map(np.float64, fit.constants.values()))
@@ -89,3 +94,35 @@ class _Integral:
         nodes = np.tile(point, (len(self._nodes), 1))
         nodes[:, self._columns] = self._nodes[:, self._columns]
         return nodes
+
+
+class _Moved:
+    """A value at a fixed place or a shifted time. It is NaN where that lies outside the box."""
+
+    def __init__(self, system: System, node: sympy.Expr) -> None:
+        self._system, self._meter = system, Meter(system, node.args[0])
+        self._move, self._box = _mover(system, node), corners(system)
+
+    def values(self, solution: Solution, fit: Fit, points: np.ndarray) -> np.ndarray:
+        moved = self._move(points)
+        values = self._meter.values(solution, fit, moved.clip(*self._box))
+        return np.where(inside(self._system.uncut, moved), values, np.nan)
+
+    def slopes(
+        self, solution: Solution, tangents: Tangents, unknowns: Unknowns, fit: Fit, points: np.ndarray
+    ) -> np.ndarray:
+        return self._meter.slopes(solution, tangents, unknowns, fit, self._move(points).clip(*self._box))
+
+
+def _mover(system: System, at: sympy.Expr) -> Callable[[np.ndarray], np.ndarray]:
+    fixed = markers.fixed_by(at)
+    kernel = compile_kernel([fixed.get(symbol, symbol) for symbol in system.symbols], system.symbols)
+    return lambda points: np.column_stack([np.broadcast_to(each, len(points)) for each in kernel(*points.T)])
+
+
+def places_read(system: System, expression: sympy.Basic, points: np.ndarray) -> Iterator[np.ndarray]:
+    """Where the point values in an expression lie, when it is measured at these points."""
+    if expression.func == markers.AT:
+        yield (points := _mover(system, expression)(points))
+    for argument in expression.args:
+        yield from places_read(system, argument, points)

@@ -10,6 +10,7 @@ from symbpinn.model import markers
 from symbpinn.model.system import Parameter, Partial, System
 from symbpinn.numerics.kernels import compile_kernel
 from symbpinn.numerics.pointwise import differentiate, flatten
+from symbpinn.numerics.structure import localised
 from symbpinn.numerics.unknowns import Unknowns
 
 # Four candidate magnitudes to the decade, over more than any system of units needs.
@@ -84,12 +85,11 @@ def balanced_values(system: System, rng: np.random.Generator, pace: float = _PAC
 
 
 def _plain(system: System, expression: sympy.Expr) -> sympy.Expr:
-    """With each unknown function as a constant, and each integrand times the domain's size."""
+    """With each unknown function as a constant, and nothing that reads other points."""
     for unknown in system.unknowns:
         constant = markers.symbol(unknown.name)
         expression = expression.replace(markers.function(unknown.name), lambda *_, value=constant: value)
-    size = float(np.prod([axis.length ** (1 + axis.radial) for axis in system.space]))
-    return expression.replace(markers.INTEGRAL, lambda integrand, *_: size * integrand)
+    return localised(system, expression)
 
 
 def _balance(

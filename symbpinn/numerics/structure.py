@@ -1,5 +1,7 @@
 """What an expression depends on, read from its form without carrying out any derivative."""
 
+import math
+
 import sympy
 from sympy.core.function import AppliedUndef
 
@@ -26,3 +28,12 @@ def highest_partials(system: System, expression: sympy.Basic) -> set[Partial]:
         return set().union(*(visit(argument, orders) for argument in node.args))
 
     return visit(expression, (0,) * len(symbols))
+
+
+def localised(system: System, expression: sympy.Expr) -> sympy.Expr:
+    """A stand-in of the same size at one point: an integral is its integrand times its extent."""
+    extents = {axis.symbol: axis.length * axis.upper**axis.radial for axis in system.axes}
+    space = [axis.symbol for axis in system.space]
+    return expression.replace(markers.AT, lambda inner, *_: inner).replace(
+        markers.INTEGRAL, lambda inner, *over: inner * math.prod(extents[each] for each in over or space)
+    )

@@ -72,7 +72,7 @@ def _run(evidence: verdict.Evidence, solver: str, answer: Answer, outputs: Mappi
         output_errors={name: output.error for name, output in outputs.items()},
         output_intervals={name: output.interval for name, output in outputs.items() if output.interval},
         unknowns=fit_summary.unknowns(system, answer.fit) if answer.fit else {},
-        remarks=fit_summary.remarks(system, answer.fit) if answer.fit else [],
+        remarks=fit_summary.remarks(system, answer.fit, attempt.error) if answer.fit else [],
         method=answer.method,
         history=attempt.history,
     )

@@ -21,6 +21,9 @@ from symbpinn.results.fit_combinations import combinations
 _STRONG_CORRELATION = 0.9
 # Two fits agree within this many times `tol`, which bounds the fields, or this many standard errors.
 _AGREEMENT = (10.0, 0.5)
+# A pattern is not blamed on the model in misfits below this many times the solver's error, or this share
+# of the data's spread.
+_CLEAR_OF_ERROR, _FAINTEST_MISFIT = 10.0, 1e-4
 
 
 def unknowns(system: System, fit: Fit) -> dict[str, dict[str, Any]]:
@@ -54,14 +57,14 @@ def unknowns(system: System, fit: Fit) -> dict[str, dict[str, Any]]:
     return entries
 
 
-def remarks(system: System, fit: Fit) -> list[str]:
-    """What a reader should know besides the values, the gravest first."""
+def remarks(system: System, fit: Fit, error: float) -> list[str]:
+    """What a reader should know besides the values, the gravest first. `error` is the solver's."""
     statistics = fit.statistics
     if statistics is None:
         return []
     found = estimates(system, fit)
     return [
-        *_lack_of_fit(system, statistics),
+        *_lack_of_fit(system, statistics, error),
         *_undetermined(system, fit, found, statistics),
         *_at_bounds(found, fit),
         *_strong_correlations(found, statistics),
@@ -87,9 +90,10 @@ def disagreements(system: System, fd_fit: Fit, pinn_fit: Fit, tol: float) -> lis
     return reasons
 
 
-def _lack_of_fit(system: System, statistics: Statistics) -> Iterator[str]:
+def _lack_of_fit(system: System, statistics: Statistics, error: float) -> Iterator[str]:
     data = measurements(system)
-    for flaw in diagnosis.flaws(system, data, statistics.predicted - data.values):
+    negligible = float(np.clip(_CLEAR_OF_ERROR * error, _FAINTEST_MISFIT, diagnosis.NEGLIGIBLE_MISFIT))
+    for flaw in diagnosis.flaws(system, data, statistics.predicted - data.values, negligible):
         signs = []
         if flaw.excess:
             signs.append(f"are {flaw.excess:.3g} times the stated noise")
@@ -99,6 +103,8 @@ def _lack_of_fit(system: System, statistics: Statistics) -> Iterator[str]:
             f"The model does not fit {flaw.observation.label}: its misfits {' and '.join(signs)}. "
             "The intervals are too narrow."
         )
+        if flaw.pattern and (np.diff(flaw.observation.values) >= 0).all():
+            yield "If the data are running totals, fit the change in each period, as in C(t) - C(t - 7)."
 
 
 def _undetermined(system: System, fit: Fit, found: list[Estimate], statistics: Statistics) -> Iterator[str]:
