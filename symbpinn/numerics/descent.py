@@ -12,6 +12,8 @@ from symbpinn.numerics.unknowns import Unknowns
 _FIRST_DAMPING, _MOST_DAMPING, _DAMPING_FACTOR = 1e-2, 1e4, 5.0
 # A step that makes less than this share of the gain which it promised was too long.
 _POOR_SHARE = 0.25
+# It is first bent up to this many times, as the narrow valleys of chaos need.
+_BENDS = 4
 # With slack, a descent also ends once this many steps together have gained less than this share.
 _IDLE_STEPS, _IDLE_GAIN = 4, 0.005
 # A model often degenerates on a bound (no diffusion, say), so a variable closes in by this share at a time,
@@ -70,10 +72,15 @@ class Local:
         hidden = self._blur * (2 * np.sqrt(self.cost) + self._blur)
         if promised <= hidden and gained > -hidden:
             return trial, 1.0 if gained > 0 else _POOR_SHARE / 2
-        if trial and gained < _POOR_SHARE * promised:
+        for _ in range(_BENDS):
+            if trial is None or gained >= _POOR_SHARE * promised:
+                break
             bent = self._step(self._target - self._curvature(trial, step), limits, damping)
-            if np.linalg.norm((bent - step) / self.sizes) < np.linalg.norm(step / self.sizes) / 2:
-                trial, gained = max((trial, gained), self._tried(bent), key=lambda pair: pair[1])
+            if np.linalg.norm((bent - step) / self.sizes) >= np.linalg.norm(step / self.sizes) / 2:
+                break
+            if (retried := self._tried(bent))[1] <= gained:
+                break
+            step, (trial, gained) = bent, retried
         return (trial, gained / promised) if gained > 0 else (None, 0.0)
 
     def _tried(self, step: np.ndarray) -> tuple[Point | None, float]:

@@ -12,6 +12,7 @@ from symbpinn.model.system import System
 from symbpinn.numerics import statistics
 from symbpinn.numerics.descent import Local, descend
 from symbpinn.numerics.estimates import estimates
+from symbpinn.numerics.horizons import regained, unexplained
 from symbpinn.numerics.measurements import Observer, measurements, sampled
 from symbpinn.numerics.norms import probe
 from symbpinn.numerics.objective import Objective, Point, Run, Solver, TooSlowError
@@ -62,6 +63,7 @@ class Fitter:
         self.variables = next(starts(self.unknowns, self._balanced, rng))
         self._doubts: tuple[str, ...] = ()
         self._rival: Fit | None = None
+        self._unexplained = np.inf
 
     def objective(self, solver: Solver, accuracy: float) -> Objective:
         typical = self.unknowns.repeat(np.abs(self._balanced))
@@ -81,7 +83,7 @@ class Fitter:
                 objective, unknowns=unknowns, data=measurements(system), observer=Observer(system)
             )
         for point in (search := Search(objective, starts(self.unknowns, self._balanced, self.rng))):
-            self.variables = point.variables
+            self.variables, self._unexplained = point.variables, unexplained(point)
             if enough(point):
                 return
         self._doubts = () if search.convincing else (_UNCONVINCED,)
@@ -97,7 +99,7 @@ class Fitter:
             if self._rival is None and not isinstance(failure, TooSlowError):
                 raise
             return None
-        point, reached = descend(point, _POLISHING_STEPS, damping=0.0)
+        point, reached = descend(regained(point, self._unexplained), _POLISHING_STEPS, damping=0.0)
         late = self.clock.left < 0
         if (point.jacobian is None and (late or self._rival)) or (self._rival and late and not reached):
             return None
@@ -113,7 +115,7 @@ class Fitter:
             self.unknowns, self.data, self.variables, local.sizes, predicted, point.jacobian, accuracy
         )
         fit = replace(last.fit, statistics=found, tangents=point.tangents.solutions(), rival=self._rival)
-        self._rival = last.fit
+        self._rival, self._unexplained = last.fit, unexplained(last)
         return Optimum(last.run, fit, self._doubts if reached else (_UNFINISHED,))
 
     def _start(self, solver: Solver, accuracy: float) -> Point:

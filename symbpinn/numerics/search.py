@@ -1,4 +1,4 @@
-"""The search for the global optimum: several starts, and a horizon that grows."""
+"""The search for the global optimum: descents from several starts, until the best is confirmed."""
 
 import itertools
 from collections.abc import Iterator
@@ -8,14 +8,16 @@ import numpy as np
 from symbpinn.model.errors import SolveError
 from symbpinn.numerics import diagnosis
 from symbpinn.numerics.descent import descend
+from symbpinn.numerics.horizons import doublings, extended, roughly_fitted, unexplained
 from symbpinn.numerics.objective import Objective, Point
 
 # The most starts, and the most descents that reach the last measurement.
 _MOST_STARTS, _MOST_DESCENTS = 120, 30
 # How many descents must end at an optimum that fits well, and how many more for its rivals, at most.
 _CONFIRMATIONS, _MOST_RIVALRY = 3, 3
-# Once this share of the time has gone, a good fit needs no confirmation, and a fair one needs just one.
-_PATIENCE = 0.15
+# Once this share of the time has gone, or this many descents have not beaten it, a good fit needs no
+# confirmation, and a fair one needs just one.
+_PATIENCE, _CHALLENGES = 0.15, 12
 # An optimum that leaves this share of the data's spread unexplained counts as poor, whatever the noise.
 _POOR_MISFIT = 0.5
 # Misfits without a pattern may be noise that was understated, but hardly by more than this factor.
@@ -24,10 +26,10 @@ _POOR_EXCESS = 5.0
 _WILD = 10.0
 # Optima whose deviances are closer than this, for each hundred measurements, are the same.
 _SAME_DEVIANCE = 0.5
-# Steps, and the share of the misfit that may be left to gain, on a shortened horizon and on the whole.
-_EARLY, _WHOLE = (15, 0.3), (50, 0.02)
+# Steps, and the share of the misfit that may be left to gain, on the whole horizon.
+_WHOLE = 50, 0.02
 # How many horizons the descents pass through, in turn. The first descent takes the most.
-_RUNGS = (3, 1, 6, 6)
+_RUNGS = (3, 1, 6, 5, 4, 6)
 # A deviance that is higher by this for each measurement means misfits several times as large.
 _HOPELESS = 2.0
 
@@ -36,21 +38,22 @@ class Search:
     """Yields ever better optima. One from a descent that was cut short may end early in time."""
 
     def __init__(self, objective: Objective, starts: Iterator[np.ndarray]) -> None:
-        self._objective, self._starts, self._ladder = objective, starts, horizons(objective)
+        self._objective, self._starts, self._ladder = objective, starts, doublings(objective, max(_RUNGS))
         self._found: list[Point] = []
         self._records: dict[float, float] = {}
 
     def __iter__(self) -> Iterator[Point]:
         clock = self._objective.clock
-        late = (1 - _PATIENCE) * clock.left
+        late, challenges = (1 - _PATIENCE) * clock.left, 0
         for start, plan in self._routes():
-            if start and not (self._whole and len(plan) == 1 and _unexplained(start) > _WILD):
+            if start and not (self._whole and len(plan) == 1 and unexplained(start) > _WILD):
                 point = self._follow(start, plan)
                 self._found = sorted([*self._found, point], key=lambda each: (-each.horizon, each.deviance))
                 clock.report(f"fitting, after {len(self._found)} descents")
-                if point is self._found[0]:
+                challenges = 0 if point is self._found[0] else challenges + 1
+                if not challenges:
                     yield point
-            if clock.left < 0 or self._is_over(clock.left < late):
+            if clock.left < 0 or self._is_over(clock.left < late or challenges >= _CHALLENGES):
                 break
         if not self._found and clock.left > 0:
             raise SolveError(
@@ -79,16 +82,16 @@ class Search:
             return False
         if _is_exact(found[0]) or len(found) >= _MOST_DESCENTS:
             return True
-        if late and _unexplained(found[0]) < _POOR_MISFIT:
+        if late and unexplained(found[0]) < _POOR_MISFIT:
             return self.convincing
-        rivals = sum(_unexplained(point) < _POOR_MISFIT for point in found[self._arrivals() :])
+        rivals = sum(unexplained(point) < _POOR_MISFIT for point in found[self._arrivals() :])
         return self._arrivals() >= _CONFIRMATIONS + min(rivals, _MOST_RIVALRY) and not _is_poor(found[0])
 
     def _routes(self) -> Iterator[tuple[Point | None, list[float]]]:
         """Starts, each with its horizons. A guess that already fits roughly needs no growing horizon."""
         objective, ladder, first = self._objective, self._ladder, next(self._starts)
         guessed = all(unknown.guess is not None for unknown in objective.unknowns.system.unknowns)
-        if guessed and (point := objective.at(first, ladder[-1])) and _unexplained(point) < _POOR_MISFIT:
+        if guessed and (point := objective.at(first, ladder[-1])) and unexplained(point) < _POOR_MISFIT:
             yield point, ladder[-1:]
         else:
             yield objective.at(first, ladder[0]), ladder
@@ -97,44 +100,25 @@ class Search:
 
     def _follow(self, point: Point, plan: list[float]) -> Point:
         """A descent is given up where it explains little, or falls far behind the best at its horizon."""
-        for longer in plan[1:]:
-            point = descend(point, *_EARLY)[0]
-            best = self._records[point.horizon] = min(
-                self._records.get(point.horizon, np.inf), point.deviance
-            )
+        while longer := [horizon for horizon in plan if horizon > point.horizon]:
+            point = roughly_fitted(point)
+            best = min(self._records.get(point.horizon, np.inf), point.deviance)
+            self._records[point.horizon] = best
             behind = point.deviance - best > _HOPELESS * len(point.misfit)
-            if _unexplained(point) > _POOR_MISFIT / (1 + 4 * behind):
+            if unexplained(point) > _POOR_MISFIT / (1 + 4 * behind):
                 return point
-            if (further := self._objective.at(point.variables, longer)) is None:
+            if (further := extended(point, longer[0])) is None:
                 return point
             point = further
         return descend(point, *_WHOLE)[0]
 
 
-def horizons(objective: Objective) -> list[float]:
-    """Shares of the time span that double the measurements. A function of time needs all of them at once."""
-    system = objective.unknowns.system
-    elapsed = np.sort(objective.data.elapsed[objective.data.elapsed > 0])
-    if system.time is None or not len(elapsed):
-        return [1.0]
-    if any(system.time.symbol in unknown.arguments for unknown in system.unknowns):
-        return [float(elapsed[-1])]
-    fewest = min(len(system.unknowns) + 1, len(elapsed))
-    return sorted({float(elapsed[max(len(elapsed) >> k, fewest) - 1]) for k in range(max(_RUNGS))})
-
-
-def _unexplained(point: Point) -> float:
-    """The misfit beside the spread of all the data, of which early measurements may show little."""
-    data = point.objective.data
-    return float(np.sqrt(np.mean((point.misfit / data.spread[data.elapsed <= point.horizon]) ** 2)))
-
-
 def _is_exact(point: Point) -> bool:
-    return _unexplained(point) < diagnosis.NEGLIGIBLE_MISFIT + point.objective.accuracy
+    return unexplained(point) < diagnosis.NEGLIGIBLE_MISFIT + point.objective.accuracy
 
 
 def _is_poor(point: Point) -> bool:
     flaws = diagnosis.flaws(point.objective.unknowns.system, point.objective.data, point.misfit)
-    return _unexplained(point) > _POOR_MISFIT or (
+    return unexplained(point) > _POOR_MISFIT or (
         not _is_exact(point) and any(flaw.pattern or flaw.excess > _POOR_EXCESS for flaw in flaws)
     )

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.integrate import solve_ivp
 from simulated import DECAY, TIMES, column, decay, fitted, noisy, reference
 
 import symbpinn
@@ -37,6 +38,23 @@ def test_the_frequency_of_many_swings_is_found():
 def test_chaos_is_fitted_from_poor_guesses():
     found = symbpinn.solve(SPECS / "lorenz_fit.pde", method="fd", tol=1e-6)
     assert column(found.fd, "value") == pytest.approx([10, 28, 8 / 3], rel=1e-6)
+
+
+def test_chaos_is_fitted_to_one_noisy_field_with_no_guess():
+    def swing(times, s, r, b):
+        def rates(_, v):
+            return s * (v[1] - v[0]), v[0] * (r - v[2]) - v[1], v[0] * v[1] - b * v[2]
+
+        return solve_ivp(rates, (0, 5), [-8, 7, 27], "DOP853", times, rtol=1e-10, atol=1e-10).y[0]
+
+    times = np.linspace(0, 5, 51)
+    values = noisy(swing(times, 10, 28, 8 / 3), 1)
+    spec = """time t in [0, 5]; field x, y, z; unknown s, r, b; x(0) = -8; y(0) = 7; z(0) = 27
+    x' = s*(y - x); y' = x*(r - z) - y; z' = x*y - b*z; data "d" """
+    found = fitted(spec, tol=1e-3, t=times, x=values)
+    assert column(found.fd, "value") == pytest.approx(
+        reference(swing, times, values, [10, 28, 8 / 3])[0], rel=1e-3
+    )
 
 
 @pytest.mark.parametrize("method", ["fd", "pinn"])
