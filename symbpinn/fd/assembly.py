@@ -19,6 +19,9 @@ from symbpinn.model.system import KnownFunction
 States = Sequence[np.ndarray]
 """The unknowns and their derivatives in time, each with a column for each time."""
 
+# A steady problem with this many weights takes too few Jacobians to pay for laying out their pattern.
+_MULTIPLIED_FROM = 30_000
+
 
 class _Input(NamedTuple):
     operator: sparse.csr_array
@@ -55,6 +58,7 @@ class Assembly:
         self._known = [kernel.known(term.site) for term, kernel in zip(self.terms, self.kernels, strict=True)]
         ends = np.cumsum([0, *(term.scatter.shape[1] for term in self.terms)]).tolist()
         self._parts = list(itertools.starmap(slice, itertools.pairwise(ends)))
+        self._slope_count = int(np.diff(ends) @ [len(uses) for uses in self._uses])
         self._entries = [_entries(term.scatter) for term in self.terms]
         self._scatter = self._joined_scatter()
         self._stacks, self._views = self._stacked()
@@ -101,18 +105,28 @@ class Assembly:
 
     def jacobian(self, time: float, states: States) -> Pencil:
         """At one time, so each state is a vector."""
-        if not self._layout:
-            self._layout.append(self._lay_out())
-        layout = self._layout[0]
         self._slopes = self._slopes or [kernel.bind(self._functions, slopes=True) for kernel in self.kernels]
-        slopes, start = np.empty(layout.spread.shape[1]), 0
+        slopes, start = np.empty(self._slope_count), 0
         arguments = self.arguments(np.array([time]), [state[:, None] for state in states])
         for bound, given, part in zip(self._slopes, arguments, self._parts, strict=True):
             for slope in bound(*given):
                 slopes[start : (start := start + part.stop - part.start), None] = slope
         # As for sqrt(u) at zero, a slope that is not finite says nothing about where to go.
         slopes[~np.isfinite(slopes)] = 0
-        return Pencil(layout.pattern, (layout.spread @ slopes).reshape(self.depth + 1, -1))
+        if not self.depth and sum(operator.nnz for _, operator in self._stacks) > _MULTIPLIED_FROM:
+            return self._multiplied(slopes)
+        if not self._layout:
+            self._layout.append(self._lay_out())
+        pattern, spread = self._layout[0]
+        return Pencil(pattern, (spread @ slopes).reshape(self.depth + 1, -1))
+
+    def _multiplied(self, slopes: np.ndarray) -> Pencil:
+        """As one sparse product, in which a row has the slopes of all the slots that reach it."""
+        scatters = [term.scatter for term, uses in zip(self.terms, self._uses, strict=True) for _ in uses]
+        operators = [self._inputs[number].operator for uses in self._uses for number in uses]
+        left = sparse.hstack(scatters, format="csr")
+        left.data *= slopes[left.indices]
+        return Pencil.of(left @ sparse.vstack(operators, format="csr"))
 
     def _input(self, site: Site, slot: Slot) -> int:
         if (site, slot) not in self._numbers:
@@ -163,10 +177,7 @@ class Assembly:
         rows, columns, sources, factors = map(np.concatenate, parts)
         pattern, places = Pattern.of(rows, columns, self.size)
         places += np.repeat(np.array(rates, dtype=np.int32) * len(pattern.rows), list(map(len, parts[0])))
-        count = sum(
-            len(uses) * (part.stop - part.start) for uses, part in zip(self._uses, self._parts, strict=True)
-        )
-        shape = (self.depth + 1) * len(pattern.rows), count
+        shape = (self.depth + 1) * len(pattern.rows), self._slope_count
         return _Layout(pattern, sparse.coo_array((factors, (places, sources)), shape=shape))
 
     @functools.cached_property

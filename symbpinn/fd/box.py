@@ -24,6 +24,16 @@ _CHUNK = 4096
 
 DIFFERENCE = "difference"
 """A kind of slot: a high difference along the axis that its `orders` mark, which is zero if all is smooth."""
+BEND = "bend"
+"""A kind of slot: the second divided difference on a line."""
+
+
+def bends_of(name: str) -> str:
+    """The auxiliary field of a field's bends. If a box has it, the field's high derivatives are taken from it.
+
+    That changes nothing but the round-off, which falls from that of a fourth derivative to that of a second.
+    """
+    return f".bends.{name}"
 
 
 class Box:
@@ -172,8 +182,12 @@ class Nodes:
         return self.box.blocks[name].start + rows
 
     def operator(self, slot: Slot) -> sparse.csr_array:
-        along = {k: self.stencil(k, slot) for k in self.box.axes[slot.field]}
-        return stencils.product(self.box.factors(slot.field, self.count, along)).matrix(self.box.size)
+        name = bends_of(slot.field) if self._is_bent(slot) else slot.field
+        along = {k: self.stencil(k, slot) for k in self.box.axes[name]}
+        return stencils.product(self.box.factors(name, self.count, along)).matrix(self.box.size)
+
+    def _is_bent(self, slot: Slot) -> bool:
+        return bends_of(slot.field) in self.box.axes and sum(slot.orders) > 2 and not slot.kind
 
     def stencil(self, axis: int, slot: Slot) -> Stencil:
         line, order = self.box.lines[axis], slot.orders[axis]
@@ -181,6 +195,10 @@ class Nodes:
             return stencils.pick(self.index[axis])
         if slot.kind == DIFFERENCE:
             return line.differences(line.order).at(self.index[axis])
+        if slot.kind == BEND:
+            return line.bends().at(self.index[axis])
+        if self._is_bent(slot):
+            return line.on_bends(line.derivative(order)).at(self.index[axis])
         if slot.kind == ROUGH:
             return stencils.from_matrix(line.roughness()).at(self.index[axis])
         if slot.kind in (WIDE, UPWIND):
@@ -219,6 +237,9 @@ class Quadrature(Nodes):
             line.gauss_cells() if k in self._rough else line.cells for k, line in enumerate(self.box.lines)
         ]
         return np.stack([each[:, index] for each, index in zip(cells, self.index, strict=True)], axis=-1)
+
+    def _is_bent(self, slot: Slot) -> bool:
+        return not self._rough and super()._is_bent(slot)
 
     def stencil(self, axis: int, slot: Slot) -> Stencil:
         if axis not in self._rough:

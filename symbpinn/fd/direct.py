@@ -29,7 +29,7 @@ class Direct:
     """`scales` are the sizes of the unknowns. Rows are scaled to match, so that pivoting ignores units."""
 
     def __init__(self, pattern: Pattern, scales: np.ndarray) -> None:
-        self._pattern, self._scales = pattern, scales
+        self.pattern, self._scales = pattern, scales
         graph = pattern.matrix(np.ones(len(pattern.rows), dtype=bool))
         orders = [np.arange(pattern.size), reverse_cuthill_mckee(graph)]
         ranks = [np.argsort(order) for order in orders]
@@ -43,7 +43,7 @@ class Direct:
         self.banded = band <= _NARROW_BAND or pattern.size * float(band) ** 2 <= _CHEAP_BAND
 
     def factor(self, pencil: Pencil, shifts: np.ndarray) -> Solve:
-        pattern = self._pattern
+        pattern = self.pattern
         entries = pencil.shifted(shifts)
         sums = pattern.row_sums(np.abs(entries[0]) * self._scales[pattern.columns])
         if not sums.all():
@@ -54,7 +54,7 @@ class Direct:
 
     def _banded(self, entries: np.ndarray) -> Solve:
         """The systems stand one after another along a single band, so that each solve is one call."""
-        bands = np.zeros((len(entries), self._pattern.size * self._height), entries.dtype)
+        bands = np.zeros((len(entries), self.pattern.size * self._height), entries.dtype)
         bands[:, self._places] = entries
         factor, substitute = get_lapack_funcs(("gbtrf", "gbtrs"), dtype=entries.dtype)
         factors, pivots, status = factor(
@@ -71,7 +71,7 @@ class Direct:
         return solve
 
     def _sparse(self, entries: np.ndarray) -> Solve:
-        factors = [sparse_factors(self._pattern.matrix(each)) for each in entries]
+        factors = [sparse_factors(self.pattern.matrix(each)) for each in entries]
         return lambda right: np.array([each.solve(row) for each, row in zip(factors, right, strict=True)])
 
 

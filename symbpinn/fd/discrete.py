@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from symbpinn.fd.assembly import Assembly
+from symbpinn.fd.box import bends_of
 from symbpinn.fd.explicit import ExplicitMarch
 from symbpinn.fd.form import Form
 from symbpinn.fd.history import History
@@ -130,7 +131,11 @@ class Discrete:
     def linear_solver(self, clock: Clock = NO_CLOCK) -> LinearSolver:
         sketch = self._sketch
         bound = (lambda: sketch().with_values(self.fit)) if sketch else None
-        return LinearSolver(self.assembly, self.scales(), clock, self.discretisation, bound)
+        scales = self.scales()
+        for name, spread in zip(self.system.names, self.field_spreads(), strict=True):
+            if block := self.mesh.blocks.get(bends_of(name)):
+                scales[block] = spread / self.system.space[0].length ** 2
+        return LinearSolver(self.assembly, scales, clock, self.discretisation, bound)
 
     def field_spreads(self) -> np.ndarray:
         first = np.array([self.system.scales[name].spread for name in self.system.names])

@@ -55,6 +55,7 @@ class Form:
         self.system = dataclasses.replace(system, fields=tuple(self._fields))
         self.words = Vocabulary(self.system)
         self._flattener = Flattener(self.system)
+        self._flats: dict[sympy.Expr, sympy.Expr] = {}
         self._kernels: dict[sympy.Expr, Kernel] = {}
         self._slopes: dict[sympy.Expr, dict[Slot, sympy.Expr]] = {}
         for name, equation in self.equations.items():
@@ -98,6 +99,11 @@ class Form:
 
     def flat(self, expression: sympy.Expr) -> sympy.Expr:
         """With derivatives carried out, symbols for the slots, and each point load spread over its cell."""
+        if expression not in self._flats:
+            self._flats[expression] = self._flat(expression)
+        return self._flats[expression]
+
+    def _flat(self, expression: sympy.Expr) -> sympy.Expr:
         flat = self._flattener(expression)
         space = len(self.system.space)
         for symbol in flat.free_symbols - self.words.slots.keys():

@@ -38,20 +38,23 @@ class Vocabulary:
         self.constants = [markers.symbol(each.name) for each in system.unknowns if not each.arguments]
         self.constants += [axis.symbol for axis in system.varied]
         self.functions = {each.name for each in system.unknowns if each.arguments}
+        self.symbols_in = functools.cache(lambda node: node.free_symbols)
+        """SymPy would walk the whole tree each time."""
 
     def symbol(self, slot: Slot) -> sympy.Symbol:
         self.slots[symbol := markers.symbol(f"{slot.field}{list(slot.orders)}{slot.rate}{slot.kind}")] = slot
         return symbol
 
     def slots_in(self, flat: sympy.Basic) -> dict[sympy.Symbol, Slot]:
-        return {each: self.slots[each] for each in sorted(flat.free_symbols & self.slots.keys(), key=str)}
+        found = self.symbols_in(flat) & self.slots.keys()
+        return {each: self.slots[each] for each in sorted(found, key=lambda symbol: symbol.name)}
 
     def width(self, axis: int) -> sympy.Expr:
         return self.corners[1][self.space[axis]] - self.corners[0][self.space[axis]]
 
     def is_data(self, node: sympy.Basic, coordinates: list[sympy.Symbol]) -> bool:
         """Whether the node is a known function of these coordinates alone, and no constant."""
-        symbols = node.free_symbols
+        symbols = self.symbols_in(node)
         if not (isinstance(node, sympy.Expr) and symbols and symbols.issubset(coordinates)):
             return False
         return not (self.functions and any(call.name in self.functions for call in node.atoms(AppliedUndef)))
@@ -149,7 +152,7 @@ class Kernel:
 
     def _hoist(self, node: Any) -> Any:
         space = self._words.space
-        if node.is_Atom or node.free_symbols.isdisjoint(space):
+        if node.is_Atom or self._words.symbols_in(node).isdisjoint(space):
             return node
         if self._words.is_data(node, space):
             return self._data.setdefault(node, markers.symbol(f".data{len(self._data)}"))

@@ -56,11 +56,12 @@ class LinearSolver:
         self._given_scales, self._discretisation = scales, discretisation
         self._ladder = list(self._preconditioners())
         self._trusted_from = np.inf
+        self._last_direct: Direct | None = None
 
     @property
     def cheap(self) -> bool:
         """Whether a new Jacobian costs no more than a few solves."""
-        return not self._ladder and self._direct.banded
+        return not self._ladder and self._direct(self.pencil).banded
 
     def linearise(self, time: float, states: States, damping: float = 0.0, rate: float = 1.0) -> None:
         """`rate` is that at which an iteration with the last factors converged, which vouches for them."""
@@ -82,7 +83,7 @@ class LinearSolver:
                 return self._iterative(shifts, accuracy)
             except SingularError:
                 self._ladder.pop(0)
-        return self._direct.factor(self.pencil, shifts)
+        return self._direct(self.pencil).factor(self.pencil, shifts)
 
     @functools.cached_property
     def scales(self) -> np.ndarray:
@@ -110,20 +111,17 @@ class LinearSolver:
             dimensions = given.mesh.site(next(iter(blocks))).points.shape[1]
             if dimensions > 2 and self._assembly.size > _MULTIGRID_FROM:
                 yield self._multigrid
-            yield lambda shifts: self._rough_direct.factor(self._rough_pencil(), shifts)
+            yield lambda shifts: self._direct(self._rough_pencil()).factor(self._rough_pencil(), shifts)
 
-    @functools.cached_property
-    def _direct(self) -> Direct:
-        return Direct(self.pencil.pattern, self.scales)
+    def _direct(self, pencil: Pencil) -> Direct:
+        if self._last_direct is None or self._last_direct.pattern is not pencil.pattern:
+            self._last_direct = Direct(pencil.pattern, self.scales)
+        return self._last_direct
 
     @functools.cached_property
     def _sketched(self) -> Assembly:
         assert self._sketch
         return self._sketch()
-
-    @functools.cached_property
-    def _rough_direct(self) -> Direct:
-        return Direct(self._rough_pencil().pattern, self.scales)
 
     def _multigrid(self, shifts: np.ndarray) -> Solve:
         """One real hierarchy serves all the shifts, which are of one size."""
@@ -131,9 +129,10 @@ class LinearSolver:
 
         pencil = self._rough_pencil()
         entries = pencil.shifted(np.abs(shifts).mean(keepdims=True))[0]
-        if not (diagonal := entries[pencil.pattern.diagonal]).all():
+        if not (diagonal := pencil.pattern.matrix(entries).diagonal()).all():
             raise SingularError
         matrix = pencil.pattern.matrix(entries / diagonal[pencil.pattern.rows])
+        matrix = matrix.sorted_indices()
         cycle = pyamg.ruge_stuben_solver(matrix, max_coarse=500, coarse_solver="splu").aspreconditioner()
 
         def solve(right: np.ndarray) -> np.ndarray:

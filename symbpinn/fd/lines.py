@@ -74,6 +74,19 @@ class Line:
             self._stencils[order, bias] = self._derivative(order, bias)
         return self._stencils[order, bias]
 
+    def bends(self) -> Stencil:
+        """The second divided difference from each node on, or zero where there is no room for it."""
+        index = np.arange(len(self))
+        inner = self._stencil(self.nodes, index, index, 3, 2)
+        return Stencil(inner.nodes, inner.weights * (inner.nodes[:, :1] == index[:, None]))
+
+    def on_bends(self, derivative: Stencil) -> Stencil:
+        """The same high derivative from the `bends`, by summing by parts twice."""
+        places = self._position(derivative.nodes[:, :1] + np.arange(derivative.nodes.shape[1]))
+        slopes = np.cumsum(derivative.weights, axis=1)[:, :-1] * np.diff(places)
+        bends = np.cumsum(slopes, axis=1)[:, :-1] * (places[:, 2:] - places[:, :-2]) / 2
+        return Stencil(derivative.nodes[:, :-2], bends * (derivative.weights[:, 2:] != 0))
+
     def interpolation(self, points: np.ndarray, order: int = 0, width: int = 0) -> Stencil:
         width = width or self.order + 2 * ((order + 1) // 2)
         below = np.searchsorted(self.edges[1:-1], points, side="right")

@@ -10,7 +10,7 @@ from symbpinn.fd.linear import LinearSolver, random_signs
 
 _MOST_STEPS, _MOST_PSEUDO_STEPS = 30, 100
 _LEAST_STEP = 1e-4
-_LINEAR_ACCURACY = 1e-5
+_LINEAR_ACCURACY = 1e-3
 # A Jacobian is kept while each step is this much shorter than the last.
 _FAST = 0.05
 # Pseudo-time starts at about this share of the diagonal, and hands over to Newton's method at that one.
@@ -113,8 +113,7 @@ class Newton:
             solve = self._factor(y, damping)
             step = solve(residual)[0]
             trial = self._residual(y - step)
-            pencil = self._solver.pencil
-            inertia = pencil.entries[0, pencil.pattern.diagonal] * (damping / (1 + damping))
+            inertia = self._solver.pencil.matrices()[0].diagonal() * (damping / (1 + damping))
             miss = self._norm(solve(trial - inertia * step)) / max(self._norm(step), 1e-300)
             if miss < 1:
                 y, residual = y - step, trial

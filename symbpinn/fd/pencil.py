@@ -9,19 +9,16 @@ from scipy import sparse
 
 @dataclass(frozen=True, eq=False)
 class Pattern:
-    """Entries sorted by row and then by column, with the whole diagonal among them."""
+    """The places of a square matrix's entries, sorted by row."""
 
-    rows: np.ndarray
     columns: np.ndarray
     starts: np.ndarray
 
     @staticmethod
     def of(rows: np.ndarray, columns: np.ndarray, size: int) -> tuple["Pattern", np.ndarray]:
         """The pattern of entries that may repeat, and the place of each in it."""
-        diagonal = np.arange(size, dtype=np.int32)
-        places = np.concatenate([rows, diagonal]), np.concatenate([columns, diagonal])
-        graph = sparse.csr_array((np.ones(len(places[0]), dtype=bool), places), shape=(size, size))
-        pattern = Pattern(np.repeat(diagonal, np.diff(graph.indptr)), graph.indices, graph.indptr)
+        graph = sparse.csr_array((np.ones(len(rows), dtype=bool), (rows, columns)), shape=(size, size))
+        pattern = Pattern(graph.indices, graph.indptr)
         return pattern, pattern.matrix(np.arange(graph.nnz, dtype=np.int32))[rows, columns]
 
     @property
@@ -29,14 +26,14 @@ class Pattern:
         return len(self.starts) - 1
 
     @functools.cached_property
-    def diagonal(self) -> np.ndarray:
-        return np.flatnonzero(self.rows == self.columns)
+    def rows(self) -> np.ndarray:
+        return np.repeat(np.arange(self.size, dtype=np.int32), np.diff(self.starts))
 
     def matrix(self, entries: np.ndarray) -> sparse.csr_array:
         return sparse.csr_array((entries, self.columns, self.starts), shape=(self.size, self.size))
 
     def row_sums(self, entries: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(entries, self.starts[:-1], axis=-1)
+        return np.bincount(self.rows, entries, self.size)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +42,10 @@ class Pencil:
 
     pattern: Pattern
     entries: np.ndarray
+
+    @staticmethod
+    def of(matrix: sparse.csr_array) -> "Pencil":
+        return Pencil(Pattern(matrix.indices, matrix.indptr), matrix.data[None])
 
     def matrices(self) -> list[sparse.csr_array]:
         return self._matrices
@@ -60,12 +61,10 @@ class Pencil:
     def damped(self, damping: float) -> "Pencil":
         """With a local pseudo-time step, which strengthens the diagonal by this share of itself."""
         entries = self.entries.copy()
-        entries[0, self.pattern.diagonal] *= 1 + damping
+        entries[0, self.pattern.rows == self.pattern.columns] *= 1 + damping
         return Pencil(self.pattern, entries)
 
     def reach(self, states: np.ndarray) -> np.ndarray:
         """The sum of the sizes of the terms in each row, for states with a row for each rate."""
-        return np.sum(
-            [abs(matrix) @ np.abs(state) for matrix, state in zip(self.matrices(), states, strict=True)],
-            axis=0,
-        )
+        pairs = zip(np.abs(self.entries), np.abs(states), strict=True)
+        return np.sum([self.pattern.matrix(entries) @ state for entries, state in pairs], axis=0)

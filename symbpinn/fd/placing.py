@@ -7,7 +7,7 @@ import numpy as np
 import sympy
 
 from symbpinn.analysis.jumps import flux_through
-from symbpinn.fd.box import DIFFERENCE, Box, Nodes, Quadrature
+from symbpinn.fd.box import BEND, DIFFERENCE, Box, Nodes, Quadrature, bends_of
 from symbpinn.fd.form import Form
 from symbpinn.fd.kernel import JUMPS, KINKS
 from symbpinn.fd.stabilisers import along, is_pressure, orientation
@@ -46,7 +46,7 @@ class Placing:
                 self.terms.append(self._term(equation.residual, site, rows))
             else:
                 self.terms += balance(name, site, rows)
-        self.terms += self._integrals()
+        self.terms += [*self._integrals(), *self._bends()]
 
     def interiors(self) -> dict[str, tuple[np.ndarray, ...]]:
         """If each equation holds on a product of sets of nodes, those sets."""
@@ -256,3 +256,10 @@ class Placing:
             yield Term(flat, site, into_rows(site.rows(name), box.size, -site.measure))
             value = form.words.symbol(Slot(name, (0,) * len(box.lines)))
             yield Term(value, box.site(name), into_rows(box.site(name).rows(name), box.size))
+
+    def _bends(self) -> Iterator[Term]:
+        words, box = self._form.words, self._box
+        for name in (name for name in box.axes if bends_of(name) in box.axes):
+            site, own = box.site(name), bends_of(name)
+            gap = words.symbol(Slot(own, (0,))) - words.symbol(Slot(name, (2,), kind=BEND))
+            yield Term(gap, site, into_rows(site.rows(own), box.size))

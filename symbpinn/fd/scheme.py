@@ -2,12 +2,13 @@
 
 import functools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import sympy
 
 from symbpinn.fd import adaptation, spacing, traits
-from symbpinn.fd.box import Box, Nodes, apply_along
+from symbpinn.fd.box import Box, Nodes, apply_along, bends_of
 from symbpinn.fd.form import Form
 from symbpinn.fd.placing import Placing
 from symbpinn.fd.solution import GridSolution
@@ -65,8 +66,13 @@ class BoxScheme:
     def finer(self, mesh: Mesh, solution: GridSolution | None, spreads: np.ndarray) -> Box:
         assert isinstance(mesh, Box)
         if solution is None or self._points or not self._space:
-            return self.box(adaptation.evenly_finer(mesh, self.ratio))
-        return self.box(adaptation.adapted(mesh, solution, spreads, self.ratio, self.most_refinement))
+            spacings = adaptation.evenly_finer(mesh, self.ratio)
+        else:
+            spacings = adaptation.adapted(mesh, solution, spreads, self.ratio, self.most_refinement)
+        # Continuation in pseudo-time works worse with the bends, so they wait until there is a good guess.
+        bent = self.form.is_one_coordinate and (solution is not None or mesh.axes != self.form.axes)
+        names = self.form.original.names
+        return self.box(spacings, [name for name in names if bent and self.form.order(name, 0) > 2])
 
     def discretise(self, mesh: Mesh) -> Discretisation:
         assert isinstance(mesh, Box)
@@ -82,11 +88,11 @@ class BoxScheme:
     def balance(self, name: str, site: Nodes, rows: np.ndarray) -> list[Term]:
         return [Term(self.equations[name], site, into_rows(rows, site.box.size))]
 
-    def box(self, spacings: list[Spacing]) -> Box:
+    def box(self, spacings: list[Spacing], bent: Sequence[str] = ()) -> Box:
         if self._touchy:
             spacings = [spacing.levelled(each, cut) for each, cut in zip(spacings, self.cuts, strict=True)]
         lines = [spacing.lay(each, self.order, cut) for each, cut in zip(spacings, self.cuts, strict=True)]
-        return Box(lines, self.form.axes, spacings)
+        return Box(lines, self.form.axes | {bends_of(name): (0,) for name in bent}, spacings)
 
 
 def _is_jagged(box: Box, state: np.ndarray) -> bool:

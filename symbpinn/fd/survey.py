@@ -67,7 +67,7 @@ class Survey:
 
     def _data_in(self, node: Any) -> Iterator[sympy.Expr]:
         """Each term stands alone, lest a large one hide it. A product of powers has no scale to resolve."""
-        if node.is_Atom or node.free_symbols.isdisjoint(self._symbols):
+        if node.is_Atom or self._words.symbols_in(node).isdisjoint(self._symbols):
             return
         if node.is_Add or node.is_Mul or not self._words.is_data(node, self._symbols):
             if node.is_Mul:

@@ -65,7 +65,7 @@ def test_weights_are_exact_on_polynomials(dimensions):
     rng, wanted = np.random.default_rng(0), exponents(dimensions, 3)
     offsets = rng.uniform(-2, 2, (1, 2 * len(exponents(dimensions, 4)), dimensions))
     offsets[:, 0], at = 0, np.full((1, dimensions), 0.3)
-    *weights, roughness = spline_weights(offsets, 4, wanted, at)[:, 0]
+    *weights, roughness = spline_weights(offsets, 4, wanted, np.zeros(1, dtype=int), at)[:, 0]
     for orders, row in zip(wanted, weights, strict=True):
         exact = differentiated(monomials(at, 4), 4, orders)[:, 0]
         assert monomials(offsets[0], 4) @ row == pytest.approx(exact, abs=1e-8)

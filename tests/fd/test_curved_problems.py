@@ -21,7 +21,7 @@ PROBLEMS = {
     "inclusion": f"""{SQUARE} field u; let s = 2*x/11 if q < 0.25 else x*(1 - 9/44/q)
         div((10 if q < 0.25 else 1)*grad(u)) = 0; u = s on boundary; exact u = s""",
     "re-entrant corner": f"""{SQUARE} field u; domain x < 0 or y > 0
-        let s = q^(1/3)*sin(2/3*mod(atan2(y, x), 2*pi))
+        let s = q^(1/3)*sin(2/3*(mod(atan2(y, x) + 1, 2*pi) - 1))
         laplace(u) = 0; u = s on boundary; exact u = s""",
     "slit": f"""{SQUARE} field u; domain abs(y) > 1e-3 or x < 0
         let s = ((x - 1e-3)^2 + y^2)^(1/4)*cos(mod(atan2(y, x - 1e-3), 2*pi)/2)

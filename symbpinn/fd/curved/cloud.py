@@ -14,6 +14,7 @@ from symbpinn.fd.curved.frame import Frame
 from symbpinn.fd.curved.materials import Materials, materials_of
 from symbpinn.fd.curved.monomials import Orders
 from symbpinn.fd.curved.nodes import Nodes
+from symbpinn.fd.curved.scatter import share_out
 from symbpinn.fd.curved.support import Support
 from symbpinn.fd.curved.terrain import Terrain
 from symbpinn.fd.stabilisers import ROUGH, UPWIND
@@ -24,6 +25,8 @@ from symbpinn.numerics.geometry import inside
 
 # The roughness is weak beside a wall, so a pressure is smoothed this many times harder than on a grid.
 _SMOOTHING = 4.0
+# Norms are taken beside this many nodes, or this share of them, as each point costs a fit of its own.
+_FEWEST_SAMPLES, _SAMPLED_SHARE = 700, 0.2
 
 
 class Cloud:
@@ -45,7 +48,7 @@ class Cloud:
         return f"{len(self.nodes)} scattered nodes at degree {degree}"
 
     def at_degree(self, degree: int) -> "Cloud":
-        lower = functools.cache(lambda support: support and dataclasses.replace(support, degree=degree))
+        lower = functools.cache(lambda support: support and dataclasses.replace(support, degree=degree, wider=support))
         return Cloud(self.nodes, {name: lower(support) for name, support in self.supports.items()})
 
     def interpolation(self, name: str, orders: Orders, points: np.ndarray) -> list[Stencil]:
@@ -69,16 +72,21 @@ class Cloud:
         return in_time(np.arange(len(points))).matrix(len(values)) @ values[:, 0]
 
     def sample(self) -> Sample:
+        """Errors vary little from node to node, so some stand for the rest: half by count, half by volume."""
         nodes, frame = self.nodes, self.nodes.frame
-        steps = nodes.sizes[:, None] * np.random.default_rng(0).uniform(-0.5, 0.5, nodes.points.shape)
-        points = nodes.points.copy()
-        for moved in (frame.wrapped(nodes.points - steps), frame.wrapped(nodes.points + steps)):
-            full = frame.to_system(moved)
-            kept = inside(frame.system, full) & (nodes.terrain.materials(full) == nodes.labels)
-            points[kept] = moved[kept]
         volumes = nodes.sizes**frame.dimensions
         volumes[: len(nodes.normals)] /= 2
-        return Sample((frame.to_user(points),), volumes / volumes.sum())
+        count = max(_FEWEST_SAMPLES, _SAMPLED_SHARE * len(nodes))
+        chances = np.minimum(count / 2 * (1 / len(nodes) + volumes / volumes.sum()), 1)
+        chosen = share_out(chances)
+        centres, weights = nodes.points[chosen], (volumes / chances)[chosen]
+        steps = nodes.sizes[chosen, None] * np.random.default_rng(0).uniform(-0.5, 0.5, centres.shape)
+        points = centres.copy()
+        for moved in (frame.wrapped(centres - steps), frame.wrapped(centres + steps)):
+            full = frame.to_system(moved)
+            kept = inside(frame.system, full) & (nodes.terrain.materials(full) == nodes.labels[chosen])
+            points[kept] = moved[kept]
+        return Sample((frame.to_user(points),), weights / weights.sum())
 
     def resample(self, name: str, values: np.ndarray, sample: Sample) -> np.ndarray:
         (stencil,) = self.interpolation(name, (0,) * self.nodes.frame.dimensions, sample.points[0])

@@ -41,7 +41,13 @@ class Density:
 
     def including(self, points: np.ndarray, sizes: np.ndarray, reach: float = 0.0) -> "Density":
         """No coarser than `sizes` at these points, and within `reach` of them."""
-        sizes = np.maximum(sizes, FINEST)
+        ranking = np.argsort(sizes)[: np.count_nonzero(sizes < self.coarsest)]
+        points, sizes = points[ranking], np.maximum(sizes[ranking], FINEST)
+        # Of the points that share a cell of about their own size, the finest speaks for all.
+        widths = 2 ** np.floor(np.log2(sizes))[:, None]
+        cells = np.hstack([widths, points // widths])
+        firsts = np.unique(cells.view(f"V{cells.shape[1] * cells.itemsize}"), return_index=True)[1]
+        points, sizes = points[firsts], sizes[firsts]
         new = sizes < self(points)
         return Density(
             self.frame,

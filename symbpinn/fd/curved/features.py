@@ -128,18 +128,18 @@ def for_data(terrain: Terrain, density: Density, survey: Survey) -> Density:
         each.positions(np.linspace(0, count, math.ceil(crowding * count) + 1))
         for each, count in zip(spacings, counts, strict=True)
     ]
+    places: dict[Place, list[sympy.Expr]] = {}
     for datum, place in survey.data:
         if datum.has_free(*(axis.symbol for axis in system.space)):
-            fixed = dict(place.fixed)
-            own = [
-                [fixed[a.symbol]] if a.symbol in fixed else line
-                for a, line in zip(system.space, lines, strict=True)
-            ]
-            points = np.stack(np.meshgrid(*own, indexing="ij"), axis=-1).reshape(-1, frame.dimensions)
-            steps = np.column_stack([each(column) for each, column in zip(spacings, points.T, strict=True)])
-            kept = _is_near(terrain, place, points, steps)
-            sizes = _for_datum(terrain, datum, place, points[kept], steps[kept])
-            density = density.including(frame.to_frame(points[kept]), sizes)
+            places.setdefault(place, []).append(datum)
+    for place, data in places.items():
+        fixed = dict(place.fixed)
+        own = [[fixed[a.symbol]] if a.symbol in fixed else at for a, at in zip(system.space, lines, strict=True)]
+        points = np.stack(np.meshgrid(*own, indexing="ij"), axis=-1).reshape(-1, frame.dimensions)
+        steps = np.column_stack([each(column) for each, column in zip(spacings, points.T, strict=True)])
+        kept = _is_near(terrain, place, points, steps)
+        sizes = _for_curvature(terrain, data, place, points[kept], steps[kept])
+        density = density.including(frame.to_frame(points[kept]), sizes)
     return density
 
 
@@ -152,28 +152,29 @@ def _is_near(terrain: Terrain, place: Place, points: np.ndarray, steps: np.ndarr
     return near
 
 
-def _for_datum(
-    terrain: Terrain, datum: sympy.Expr, place: Place, points: np.ndarray, steps: np.ndarray
+def _for_curvature(
+    terrain: Terrain, data: list[sympy.Expr], place: Place, points: np.ndarray, steps: np.ndarray
 ) -> np.ndarray:
-    """The distance over which the curvature changes the datum by its range, but no less than the steps.
+    """The distance over which the curvature changes any datum by its range, but no less than the steps.
 
-    What the datum does outside the domain, such as at a branch cut, does not count.
+    What a datum does outside the domain, such as at a branch cut, does not count.
     """
-    system, frame, sizes = terrain.system, terrain.frame, np.full(len(points), np.inf)
-    kernel = compile_kernel(
-        [datum], [each.symbol for each in system.axes if each.role != "vary"], system.functions
-    )
-    for axis in (k for k, each in enumerate(system.space) if each.symbol not in dict(place.fixed)):
-        sides = [points + way * steps * np.eye(frame.dimensions)[axis] for way in (1, -1)]
-        within = np.all([inside(system, frame.to_system(frame.to_frame(each))) for each in sides], axis=0)
+    system, frame = terrain.system, terrain.frame
+    axes = [k for k, each in enumerate(system.space) if each.symbol not in dict(place.fixed)]
+    shifts = steps * np.eye(frame.dimensions)[axes, None]
+    probes = np.concatenate([points[None], points + shifts, points - shifts])
+    within = inside(system, frame.to_system(frame.to_frame(probes[1:].reshape(-1, frame.dimensions))))
+    columns, bends = np.ascontiguousarray(np.moveaxis(probes, 2, 0)), np.zeros(shifts.shape[:2])
+    for datum in data:
+        kernel = compile_kernel([datum], [a.symbol for a in system.axes if a.role != "vary"], system.functions)
         for time in _times(terrain, datum, place):
             with np.errstate(all="ignore"):
-                values, above, below = (kernel(*each.T, *time)[0] for each in (points, *sides))
+                values, above, below = np.split(kernel(*columns, *time)[0], [1, 1 + len(axes)])
                 finite = values[np.isfinite(values)]
                 spread = max(np.ptp(finite), _FLAT * np.abs(finite).max()) if finite.size else np.inf
-                bends = within * np.abs(above + below - 2 * values) / spread
-                sizes = np.fmin(sizes, steps[:, axis] / frame.units[axis] / np.sqrt(np.minimum(bends, 1)))
-    return sizes
+                bends = np.fmax(bends, np.abs(above + below - 2 * values) / spread)
+    shares = np.sqrt(np.minimum(bends, 1)) * within.reshape(2, *bends.shape).all(axis=0)
+    return 1 / (shares / (steps / frame.units).T[axes]).max(axis=0, initial=1e-300)
 
 
 def _times(terrain: Terrain, datum: sympy.Expr, place: Place) -> Iterator[tuple[float, ...]]:

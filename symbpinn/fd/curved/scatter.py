@@ -52,7 +52,7 @@ def on_surfaces(terrain: Terrain, density: Density, rng: np.random.Generator) ->
         points, landed = terrain.project(sheet, centres)
         # The centres within half a width of the surface each stand for one face's worth of its area.
         landed &= length(terrain.frame.between(centres, points)) <= widths / 2
-        chosen = _share_out(landed * (widths / sizes) ** (terrain.frame.dimensions - 1))
+        chosen = share_out(landed * (widths / sizes) ** (terrain.frame.dimensions - 1))
         groups.append(points[chosen] if len(chosen) else terrain.seeds[sheet][:1])
     return rim_of(terrain, groups, density)
 
@@ -80,7 +80,7 @@ def between_surfaces(terrain: Terrain, rim: Rim, density: Density, rng: np.rando
     frame = terrain.frame
     centres, widths, sizes = _cells(terrain, density, rng)
     points = centres + widths[:, None] * rng.uniform(-0.25, 0.25, centres.shape)
-    chosen = _share_out((terrain.label(points) != OUTSIDE) * (widths / sizes) ** frame.dimensions)
+    chosen = share_out((terrain.label(points) != OUTSIDE) * (widths / sizes) ** frame.dimensions)
     points, sizes = points[chosen], sizes[chosen]
     kept = _is_clear(frame, points, rim)
     points, sizes = np.vstack([points[kept], rim.points]), np.append(sizes[kept], rim.sizes)
@@ -123,7 +123,7 @@ def _cells(
     return centres[order], widths[order], sizes[order]
 
 
-def _share_out(dues: np.ndarray) -> np.ndarray:
+def share_out(dues: np.ndarray) -> np.ndarray:
     """The items at which the running sum of the dues passes each half."""
     return np.flatnonzero(np.diff(np.floor(np.cumsum(dues) + 0.5), prepend=0))
 

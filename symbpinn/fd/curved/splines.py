@@ -19,31 +19,42 @@ _POWER = 5
 _RIDGE = 1e-17
 
 
-def spline_weights(offsets: np.ndarray, degree: int, wanted: Sequence[Orders], at: np.ndarray) -> np.ndarray:
-    """For each wanted derivative and then for the roughness, a row of weights for each row of `offsets`.
+def spline_weights(
+    offsets: np.ndarray, degree: int, wanted: Sequence[Orders], stencils: np.ndarray, at: np.ndarray
+) -> np.ndarray:
+    """For each wanted derivative and then for the roughness, a row of weights for each point `at`.
 
-    A row of offsets begins with zero, for its own node, and any further zeros are padding. The derivatives
-    are taken `at` one more offset for each row. The roughness is how far the first value is from what the
-    others predict, scaled to be at most 1 on a sawtooth.
+    Each row of `offsets` is a stencil. It begins with zero, and any further zeros are padding. `stencils`
+    says, in rising order, which of them serves each point. The roughness is how far the value nearest to
+    the point is from what the others predict, scaled to be at most 1 on a sawtooth.
     """
     squares = dot(offsets, offsets)
     real = squares > 0
     real[:, 0] = True
     radii = np.sqrt(np.maximum(squares.max(axis=1), 1))[:, None]
-    offsets, at, count = offsets / radii[..., None], at / radii, offsets.shape[1]
-    matrices = _system(offsets, degree, real)
-    right, powers = np.zeros((*matrices.shape[:2], len(wanted) + 1)), monomials(at, degree)
-    for k, (orders, spline) in enumerate(
-        zip(wanted, _derivatives(at[:, None] - offsets, wanted), strict=True)
-    ):
-        right[:, :count, k], right[:, count:, k] = -spline * real, differentiated(powers, degree, orders).T
-    right[:, 0, -1] = 1
-    weights = np.linalg.solve(matrices, right)[:, :count].transpose(2, 0, 1)
-    weights[:-1] /= radii ** np.array([*map(sum, wanted)])[:, None, None]
+    offsets, at, count = offsets / radii[..., None], at / radii[stencils], offsets.shape[1]
+    matrices, away = _system(offsets, degree, real), at[:, None] - offsets[stencils]
+    right, powers = np.zeros((len(at), len(wanted) + 1, matrices.shape[1])), monomials(at, degree)
+    for k, (orders, spline) in enumerate(zip(wanted, _derivatives(away, wanted), strict=True)):
+        right[:, k, :count] = -spline * real[stencils]
+        right[:, k, count:] = differentiated(powers, degree, orders).T
+    right[np.arange(len(at)), -1, dot(away, away).argmin(axis=1)] = 1
+    weights = _solve_shared(matrices, stencils, right)[..., :count].swapaxes(0, 1)
+    weights[:-1] /= radii[stencils] ** np.array([*map(sum, wanted)])[:, None, None]
     weights[-1] /= np.abs(weights[-1]).sum(axis=1, keepdims=True) + np.finfo(float).tiny
     # A large constant in a field must drop out of its derivatives exactly.
     weights[..., 0] += np.array([*(not any(each) for each in wanted), False])[:, None] - weights.sum(axis=2)
     return weights
+
+
+def _solve_shared(matrices: np.ndarray, owners: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Each matrix is factored once for all the rows of right-hand sides that it owns, which are replaced."""
+    counts = np.bincount(owners)
+    for count in np.unique(counts):
+        alike, own = counts == count, counts[owners] == count
+        columns = right[own].reshape(alike.sum(), -1, right.shape[2]).mT
+        right[own] = np.linalg.solve(matrices[alike].mT, columns).mT.reshape(-1, *right.shape[1:])
+    return right
 
 
 def _system(offsets: np.ndarray, degree: int, real: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ import functools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -25,6 +26,15 @@ _TAME, _TAME_AT_WALL = 60.0, 3000.0
 _CLOSURE = 3.0
 # Entries of the small matrices that are made at a time, so that they stay in the cache.
 _CHUNK = 2**17
+# By the number of dimensions: the nearest neighbours that may share a stencil.
+_RING = (0, 1, 9, 16)
+
+
+class _Stencils(NamedTuple):
+    columns: np.ndarray
+    weights: np.ndarray
+    """At unit spacing, for each derivative and then for the roughness."""
+    degrees: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +53,8 @@ class Support:
     highest: int = 2
     cautious: bool = False
     saved_degrees: np.ndarray | None = None
+    wider: "Support | None" = None
+    """The same at a higher degree, among whose neighbours are this one's."""
 
     @functools.cached_property
     def homes(self) -> np.ndarray:
@@ -63,7 +75,7 @@ class Support:
     def plain(self) -> "Support":
         """The same without ghosts, so that its unknowns are the nodes."""
         return (
-            dataclasses.replace(self, haunted=self.haunted[:0], continuous=False)
+            dataclasses.replace(self, haunted=self.haunted[:0], continuous=False, wider=None)
             if len(self.haunted)
             else self
         )
@@ -97,6 +109,8 @@ class Support:
         """For each node a row of `points`, itself first, and itself again where its part has too few."""
         nodes = self.nodes
         count = math.ceil(_SURPLUS * len(exponents(nodes.frame.dimensions, self.degree)))
+        if self.wider:
+            return self.wider.neighbours[:, :count]
         homes = np.append(np.arange(len(nodes)), self.haunted)
         spread = sparse.csr_array((np.ones(len(homes), dtype=bool), (homes, np.arange(len(homes)))))
         found = np.empty((len(nodes), count), dtype=np.int32)
@@ -120,23 +134,23 @@ class Support:
     @property
     def degrees(self) -> np.ndarray:
         """That of each node's polynomial."""
-        return self._stencils[1] if self.saved_degrees is None else self.saved_degrees
+        return self._stencils.degrees if self.saved_degrees is None else self.saved_degrees
 
     def derivative(self, orders: Orders) -> Stencil:
         """At the nodes, in the user's units."""
         if not any(orders):
             return pick(self.numbers[: len(self.nodes)])
-        weights = self._stencils[0][self._wanted.index(orders)]
-        return Stencil(self.columns, weights * self.per_unit(orders, slice(None))[:, None])
+        weights = self._stencils.weights[self._wanted.index(orders)]
+        return Stencil(self._stencils.columns, weights * self.per_unit(orders, slice(None))[:, None])
 
     def derivative_at(self, orders: Orders, points: np.ndarray, anchors: np.ndarray) -> Stencil:
         """At points of the frame, each near its anchor."""
-        weights = self._weights(anchors, self.degrees[anchors], [orders], self.offsets_of(points, anchors))[0]
+        weights = self._weights(anchors, self.degrees, [orders], points)[0]
         return Stencil(self.columns[anchors], weights * self.per_unit(orders, anchors)[:, None])
 
     def roughness(self) -> Stencil:
         """What is left of the values after smoothing: nothing of a polynomial, and most of a sawtooth."""
-        return Stencil(self.columns, self._stencils[0][-1])
+        return Stencil(self._stencils.columns, self._stencils.weights[-1])
 
     def per_unit(self, orders: Orders, anchors: np.ndarray | slice) -> np.ndarray:
         """What turns a derivative at unit spacing into one in the user's units."""
@@ -165,10 +179,8 @@ class Support:
         return exponents(self.nodes.frame.dimensions, self.highest)[1:]
 
     @functools.cached_property
-    def _stencils(self) -> tuple[np.ndarray, np.ndarray]:
-        """The weights at unit spacing, and the degrees.
-
-        In a thin gap or a sharp corner too few layers of nodes support a high degree, and the weights that
+    def _stencils(self) -> _Stencils:
+        """In a thin gap or a sharp corner too few layers of nodes support a high degree, and the weights that
         force it are huge. There the degree drops until they are ordinary.
         """
         nodes = self.nodes
@@ -179,22 +191,46 @@ class Support:
         if self.cautious and len(bare):
             depths = nodes.frame.tree(nodes.points[bare]).query(nodes.points)[0] / nodes.sizes
             degrees[depths < _CLOSURE] = max(self.degree - 2, self.highest)
-        curvatures = [k for k, orders in enumerate(self._wanted) if max(orders) == sum(orders) == 2]
+        leaders = wild.copy() if self.cautious or self.degree < 4 else self._leaders()
+        orders = np.array([*map(sum, self._wanted), 0])[:, None, None]
+        curvatures = [k for k, each in enumerate(self._wanted) if max(each) == sum(each) == 2]
         while len(wild):
-            weights[:, wild] = self._weights(wild, degrees[wild], self._wanted, 0 * nodes.points[wild])
-            sums = np.abs(weights[curvatures][:, wild]).sum(axis=2).max(axis=0)
-            wild = wild[(sums > limits[wild]) & (degrees[wild] > self.highest)]
-            degrees[wild] -= 1
-        return weights, degrees
+            stretch = nodes.sizes[wild, None] / nodes.sizes[leaders[wild], None]
+            found = self._weights(leaders[wild], degrees, self._wanted, nodes.points[wild]) * stretch**orders
+            weights[:, wild], alone = found, leaders[wild] == wild
+            sums = np.abs(found[curvatures]).sum(axis=2).max(axis=0)
+            again = (sums > limits[wild]) & (degrees[wild] > self.highest)
+            degrees[wild[again & alone]] -= 1
+            wild = wild[again]
+            leaders[wild] = wild
+        return _Stencils(self.columns[leaders], weights, degrees)
+
+    def _leaders(self) -> np.ndarray:
+        """For each node, the one whose neighbours it uses, as a few nodes can share one factorisation.
+
+        Nodes on surfaces share with their own kind only.
+        """
+        leaders, rim = list(range(len(self.nodes))), len(self.nodes.normals)
+        free = [True] * len(leaders) + [False] * len(self.haunted)
+        for leader, ring in enumerate(self.neighbours[:, : _RING[self.nodes.frame.dimensions]].tolist()):
+            for node in ring if free[leader] else ():
+                if free[node] and (node < rim) == (leader < rim):
+                    leaders[node], free[node] = leader, False
+        return np.array(leaders)
 
     def _weights(
-        self, anchors: np.ndarray, degrees: np.ndarray, wanted: Sequence[Orders], at: np.ndarray
+        self, anchors: np.ndarray, degrees: np.ndarray, wanted: Sequence[Orders], points: np.ndarray
     ) -> np.ndarray:
+        """At each point from its anchor's neighbours, in its anchor's spacings. `degrees` are the nodes'."""
         weights = np.empty((len(wanted) + 1, len(anchors), self.neighbours.shape[1]))
-        for degree in np.unique(degrees).tolist():
-            group = np.flatnonzero(degrees == degree)
-            for part, offsets in self.chunks(anchors[group]):
-                weights[:, group[part]] = spline_weights(offsets, degree, wanted, at[group[part]])
+        at, ranking = self.offsets_of(points, anchors), np.argsort(anchors, kind="stable")
+        for degree in np.unique(degrees[anchors]).tolist():
+            group = ranking[degrees[anchors[ranking]] == degree]
+            distinct, ranks = np.unique(anchors[group], return_inverse=True)
+            for part, offsets in self.chunks(distinct):
+                own = slice(*np.searchsorted(ranks, [part.start, part.stop]))
+                served = group[own]
+                weights[:, served] = spline_weights(offsets, degree, wanted, ranks[own] - part.start, at[served])
         return weights
 
 

@@ -58,16 +58,14 @@ class Terrain:
         return np.where(inside, self.materials(full), OUTSIDE)
 
     def may_meet(self, lower: np.ndarray, upper: np.ndarray, sheet: Sheet | None = None) -> np.ndarray:
-        """False only for boxes that miss the domain, or the sheet."""
+        """False only for boxes that miss the sheet, or the domain if no sheet is given."""
         meets = ((lower <= self.box[1]) & (upper >= self.box[0])).all(axis=1)
         corners = self.frame.to_system(lower), self.frame.to_system(upper)
-        meets &= self._domain.combine(
-            [each.bounds(*corners)[0] <= 0 for each in self._domain.levels], len(lower)
-        )
         if sheet:
             low, high = sheet.level.bounds(*corners)
-            meets &= (low <= 0) & (high >= 0)
-        return meets
+            return meets & (low <= 0) & (high >= 0)
+        holds = [each.bounds(*corners)[0] <= 0 for each in self._domain.levels]
+        return meets & self._domain.combine(holds, len(lower))
 
     def normals(self, sheet: Sheet, points: np.ndarray) -> np.ndarray:
         gradient = self._gradient(sheet, self.frame.to_system(points))
