@@ -7,6 +7,7 @@ import numpy as np
 import sympy
 
 from symbpinn.analysis.breaks import with_breaks
+from symbpinn.analysis.cautions import coefficients_outside_their_flux
 from symbpinn.analysis.checks import find_mistakes
 from symbpinn.analysis.complex_parts import field_parts
 from symbpinn.analysis.data import read_observations, read_table
@@ -43,8 +44,10 @@ def prepare(problem: Problem) -> System:
     prober = Prober(system)
     system = dataclasses.replace(system, scales=estimate_scales(system, prober))
     system = complete(Demands(system, prober))
-    mistakes.report(*find_mistakes(problem, Demands(system, prober)))
-    return system
+    demands = Demands(system, prober)
+    mistakes.report(*find_mistakes(problem, demands))
+    cautions = dict.fromkeys(coefficients_outside_their_flux(demands))
+    return dataclasses.replace(system, notes=(*system.notes, *cautions))
 
 
 def lower_expression(problem: Problem, system: System, expression: sympy.Expr) -> sympy.Expr:
@@ -118,10 +121,8 @@ def _axis(coordinate: Coordinate, lowering: Lowering) -> Axis:
 
 def _parameter(unknown: Unknown, lowering: Lowering) -> Parameter:
     name = unknown.name
-    lower, upper = [lowering.number(end, f"a bound of '{name}'") for end in unknown.bounds or ()] or (
-        -math.inf,
-        math.inf,
-    )
+    bounds = [lowering.number(end, f"a bound of '{name}'") for end in unknown.bounds or ()]
+    lower, upper = bounds or (-math.inf, math.inf)
     guess = None if unknown.guess is None else lowering.number(unknown.guess, f"the guess for '{name}'")
     if lower >= upper:
         raise mistake(

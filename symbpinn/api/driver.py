@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from symbpinn import analysis
+from symbpinn import analysis, language
 from symbpinn.api import problems, solvers, warm
 from symbpinn.api.result import Result
-from symbpinn.model.problem import Problem
+from symbpinn.model.settings import RULES
 from symbpinn.model.solution import Clock
 from symbpinn.results.assessment import assess
 from symbpinn.results.attempt import Attempt
@@ -19,23 +19,24 @@ _RESERVE, _RESERVED_SHARE, _MOST_RESERVED = 1.0, 0.02, 0.1
 
 
 def solve(
-    problem: Problem | str | os.PathLike[str],
+    problem: problems.Source,
     /,
     *,
     start: Result | str | os.PathLike[str] | None = None,
     progress: Callable[[str], None] | None = None,
-    **settings: Any,
+    **values: Any,
 ) -> Result:
     """Solve a problem, or the spec at a path.
 
-    Keywords are settings, such as `tol=1e-5` or `pinn={"width": 32}`, and win over the spec's own.
+    Keywords are settings, such as `tol=1e-5` or `pinn={"width": 32}`, or params, and win over the spec's.
     `start` is an earlier result, or its folder, to warm-start from. `progress` is given lines of text.
     Ctrl-C returns the best result so far, with `interrupted` set.
     """
     began = time.perf_counter()
-    problem = problems.with_settings(
-        problem if isinstance(problem, Problem) else problems.load(problem), settings
-    )
+    problem = problems.as_problem(problem)
+    params = {param.name for param in problem.params} - RULES.keys()
+    problem = language.with_params(problem, {name: values.pop(name) for name in params & values.keys()})
+    problem = problems.with_settings(problem, values)
     chosen = problems.settings_of(problem)
     system = analysis.prepare(problem)
     blind, network = warm.started(replace(system, exact={}), start)

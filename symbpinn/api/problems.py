@@ -1,6 +1,7 @@
 """Reading a problem, and overriding its params and settings."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,9 @@ from symbpinn.model.problem import Problem, Setting
 from symbpinn.model.settings import RULES, Settings
 from symbpinn.model.wording import suggest
 
+Source = Problem | str | os.PathLike[str]
+"""A problem, or the path of its spec."""
+
 # The least that parses, as a setting in which to read constants.
 _NAMELESS = "time t in [0, 1]; field y; y = t"
 
@@ -22,12 +26,20 @@ def load(path: str | os.PathLike[str], /, *, data: Mapping[str, Any] | None = No
 
     `data` maps a file's name, as the spec writes it, to a data frame or dict of arrays to use instead.
     """
+    if "\n" in os.fspath(path):
+        raise mistake("this is the text of a spec, where its path is needed", "read it with symbpinn.parse")
     return override(language.load(Path(path), data), values)
 
 
 def parse(text: str, /, *, data: Mapping[str, Any] | None = None, **values: Any) -> Problem:
     """Read a spec from text, with data files relative to the working folder. Keywords are as for `load`."""
+    if isinstance(text, os.PathLike) or re.fullmatch(r"[^\n#]*\.pde", text):
+        raise mistake(f"'{text}' is a path, where the text of a spec is needed", "read it with symbpinn.load")
     return override(language.parse(text, sheets=data), values)
+
+
+def as_problem(source: Source) -> Problem:
+    return source if isinstance(source, Problem) else load(source)
 
 
 def override(problem: Problem, values: Mapping[str, Any]) -> Problem:

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 def lowered(problem: Problem, system: System, text: str) -> sympy.Expr:
     """An expression of the language in the solvers' terms."""
+    if not isinstance(text, str):
+        raise mistake(f"an expression is a string, and not {text!r:.60}", 'give each on its own, as in "u_x"')
     if text in system.names:
         return system.applied(text)
     return analysis.lower_expression(problem, system, language.parse_expression(problem, text))

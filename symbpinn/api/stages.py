@@ -8,9 +8,8 @@ import numpy as np
 
 from symbpinn import analysis, language
 from symbpinn.api.packages import package
-from symbpinn.api.problems import settings_of, with_settings
+from symbpinn.api.problems import Source, as_problem, settings_of, with_settings
 from symbpinn.model.errors import mistake
-from symbpinn.model.problem import Problem
 from symbpinn.model.system import Place, System
 from symbpinn.numerics import geometry
 from symbpinn.results.wording import Table
@@ -21,8 +20,9 @@ if TYPE_CHECKING:
     from symbpinn.fd import SemiDiscrete
 
 
-def show(problem: Problem, stage: str = "equations") -> str:
+def show(problem: Source, stage: str = "equations") -> str:
     """Check a problem, and give one stage as text: equations, latex, scales, stencils or torch."""
+    problem = as_problem(problem)
     settings, system = settings_of(problem), _compiled(problem)
     stages: dict[str, Callable[[], str]] = {
         "equations": lambda: "\n".join(
@@ -38,7 +38,7 @@ def show(problem: Problem, stage: str = "equations") -> str:
     return stages[stage]()
 
 
-def residual_function(problem: Problem) -> Callable[..., "torch.Tensor"]:
+def residual_function(problem: Source) -> Callable[..., "torch.Tensor"]:
     """`residual(model, points, unknowns=None)`, which gives a column for each equation.
 
     `model` is any torch module from a column for each coordinate to one for each field, in the user's units.
@@ -47,22 +47,23 @@ def residual_function(problem: Problem) -> Callable[..., "torch.Tensor"]:
     return package("pinn").residual_function(_compiled(problem))
 
 
-def discretise(problem: Problem, points: int | None = None, order: int | None = None) -> "SemiDiscrete":
+def discretise(problem: Source, points: int | None = None, order: int | None = None) -> "SemiDiscrete":
     """The finite-difference system on one grid, with its exact sparse Jacobian, for SciPy's solvers.
 
     `points` and `order` are the settings `fd.points` and `fd.order`.
     """
+    problem = as_problem(problem)
     grid = {name: value for name, value in {"points": points, "order": order}.items() if value is not None}
     return package("fd").discretise(_compiled(problem), settings_of(with_settings(problem, {"fd": grid})))
 
 
-def sample(problem: Problem, count: int, seed: int = 0) -> np.ndarray:
+def sample(problem: Source, count: int, seed: int = 0) -> np.ndarray:
     """About `count` evenly spread points of the domain, with the columns space, time and `vary`."""
     return geometry.sample(_compiled(problem), Place(), count, np.random.default_rng(seed))
 
 
-def _compiled(problem: Problem) -> System:
-    return replace(analysis.prepare(problem), exact={})
+def _compiled(problem: Source) -> System:
+    return replace(analysis.prepare(as_problem(problem)), exact={})
 
 
 def _scales(system: System) -> str:

@@ -13,7 +13,6 @@ import numpy as np
 from symbpinn import language
 from symbpinn.api import problems, workers
 from symbpinn.model.errors import mistake
-from symbpinn.model.problem import Problem
 from symbpinn.results import archive, folder
 from symbpinn.results.summary import Summary
 
@@ -25,7 +24,7 @@ _MOST_MEMBERS = 10_000
 
 
 def sweep(
-    problem: Problem,
+    problem: problems.Source,
     values: Mapping[str, Iterable[Any]],
     *,
     out: str | os.PathLike[str],
@@ -40,6 +39,7 @@ def sweep(
     """
     from symbpinn.results.sweep_table import tabulate
 
+    problem = problems.as_problem(problem)
     out, grid = Path(out), {name: _listed(name, given) for name, given in values.items()}
     combinations = _combinations(grid)
     members = [problems.override(problem, combination) for combination in combinations]

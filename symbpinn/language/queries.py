@@ -1,11 +1,13 @@
 """Text that is read against a finished problem: new values for its params, and expressions to evaluate."""
 
+import math
 import numbers
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import sympy
 
 from symbpinn.language.declarations import declare
@@ -43,10 +45,7 @@ def with_params(problem: Kind, values: Mapping[str, Any]) -> Kind:
         if (item := items.get(plain_name(name))) is None:
             mend = suggest(name, items, f"the params are: {', '.join(items) or 'none'}")
             raise mistake(f"the spec has no param '{name}'", mend)
-        is_float = isinstance(value, numbers.Real) and not isinstance(value, numbers.Rational)
-        item.children[2] = read_expression(
-            repr(float(value)) if is_float else str(value), f"<value of {name}>"
-        )
+        item.children[2] = read_expression(_as_text(name, value), f"<value of {name}>")
     # All of it is lowered again, since a param may have become unfit for a place where it is used.
     changed = lower(statements, Path(), {data.path: data.sheet for data in problem.data}, mistakes)
     if newly_complex := _complex_symbols(changed) - _complex_symbols(problem):
@@ -56,6 +55,15 @@ def with_params(problem: Kind, values: Mapping[str, Any]) -> Kind:
         )
     spans = {param.name: param.span for param in problem.params}
     return replace(problem, params=tuple(replace(param, span=spans[param.name]) for param in changed.params))
+
+
+def _as_text(name: str, value: Any) -> str:
+    is_float = isinstance(value, numbers.Real) and not isinstance(value, numbers.Rational)
+    if value is None or isinstance(value, bool) or np.ndim(value) or (is_float and not math.isfinite(value)):
+        raise mistake(
+            f"the param '{name}' cannot be {value!r:.60}", "give one finite number; 'sweep' takes lists"
+        )
+    return repr(float(value)) if is_float else str(value)
 
 
 def _statements(problem: Problem, mistakes: Mistakes) -> list[Node]:

@@ -38,6 +38,8 @@ def parse(
     `source` names the text in messages, and data files are looked for in `folder`. `sheets` maps a path,
     as the spec writes it, to what stands in for that file: a dict of arrays, a data frame or a `Sheet`.
     """
+    if not isinstance(sheets, Mapping | None):
+        raise mistake("the data do not say which file they stand in for", 'write data={"file.csv": frame}')
     mistakes = Mistakes()
     statements = read_statements(text, source, mistakes)
     problem = lower(statements, Path(folder), sheets or {}, mistakes)

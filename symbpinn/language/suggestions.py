@@ -108,5 +108,6 @@ def _other_meant(scope: Scope, name: str, called: bool) -> str:
     if called:
         return f"define it with 'let {name}(s) = ...', or declare it with 'field {name}'"
     return (
-        f"declare it, as in 'param {name} = 1' for a constant or 'field {name}' for a function to solve for"
+        f"declare it, as in 'param {name} = 1' for a constant, 'let {name} = ...' for a formula, "
+        f"or 'field {name}' for a function to solve for"
     )

@@ -51,3 +51,7 @@ class Fit:
     """The derivative of the solution with respect to each variable."""
     rival: "Fit | None" = None
     """The values that go with the answer's rival. Their distance from these is the numerical error."""
+
+    @property
+    def of_rival(self) -> "Fit":
+        return self.rival or self

@@ -17,6 +17,8 @@ from symbpinn.numerics.kernels import compile_kernel
 # Steps towards the middle of the box, as shares of it, from which a removable 0/0 takes its limit.
 _LIMIT_STEPS = 1e-4 * np.arange(1, 5)
 _LIMIT_WEIGHTS = np.array([4.0, -6.0, 4.0, -1.0])
+# A gap that is still there this far away is no single point, and has no limit to take.
+_BESIDE = 1e-6
 
 
 def slot(partial: Partial) -> sympy.Symbol:
@@ -139,10 +141,12 @@ class Formula:
         values = self._values(points, solution)
         if (gaps := np.isnan(values).any(axis=0)).any():
             inwards = np.where(points[gaps] > self._middle, -self._lengths, self._lengths)
-            near = np.array([self._values(points[gaps] + step * inwards, solution) for step in _LIMIT_STEPS])
+            beside, *near = (
+                self._values(points[gaps] + step * inwards, solution) for step in (_BESIDE, *_LIMIT_STEPS)
+            )
             with np.errstate(all="ignore"):
                 limits = np.tensordot(_LIMIT_WEIGHTS, near, 1)
-            values[:, gaps] = np.where(np.isnan(values[:, gaps]), limits, values[:, gaps])
+            values[:, gaps] = np.where(np.isnan(values[:, gaps]) & ~np.isnan(beside), limits, values[:, gaps])
         return values
 
     def _values(self, points: np.ndarray, solution: Solution | None) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Functions that a spec gives as a `table`, and whether their uses stay within their rows."""
 
+import functools
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,8 +12,11 @@ from sympy.core.function import AppliedUndef
 
 from symbpinn.model.fit import Fit
 from symbpinn.model.solution import Solution
-from symbpinn.model.system import Place, System
+from symbpinn.model.system import KnownFunction, Place, System
 from symbpinn.numerics.pointwise import Formula
+
+# Round-off may take an argument this share of a table's range beyond it.
+SLACK = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,12 +40,24 @@ class Table:
         return total
 
 
+def _within_rows(table: Table, orders: tuple[int, ...], *arguments: np.ndarray) -> np.ndarray:
+    """The table's value, or NaN beyond its rows."""
+    values = table(orders, *arguments)
+    for nodes, argument in zip(table.nodes, arguments, strict=True):
+        values = np.where(_covers(nodes, argument), values, np.nan)
+    return values
+
+
+def _covers(nodes: np.ndarray, argument: np.ndarray) -> np.ndarray:
+    return np.abs(argument - np.clip(argument, nodes[0], nodes[-1])) <= SLACK * (nodes[-1] - nodes[0])
+
+
 def _hat(nodes: np.ndarray, order: int, argument: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     """The two nodes around each argument, with their weights in the derivative of this order."""
     left = np.clip(np.searchsorted(nodes, argument, side="right") - 1, 0, len(nodes) - 2)
     width = nodes[left + 1] - nodes[left]
     if order:
-        slope = (order == 1) * (np.abs(argument - np.clip(argument, *nodes[[0, -1]])) <= 1e-9 * width) / width
+        slope = (order == 1) * _covers(nodes, argument) / width
         return [(left, -slope), (left + 1, slope)]
     share = np.clip((argument - nodes[left]) / width, 0, 1)
     return [(left, 1 - share), (left + 1, share)]
@@ -72,6 +88,16 @@ def lookups(system: System, expression: sympy.Basic) -> Iterator[Lookup]:
     for call in sorted(expression.atoms(AppliedUndef), key=str) if system.functions else ():
         if isinstance(table := system.functions.get(call.name), Table):
             yield from (Lookup(call, *pair) for pair in zip(call.args, table.nodes, strict=True))
+
+
+def never_extrapolated(system: System, expression: sympy.Basic) -> dict[str, KnownFunction]:
+    """The tables that an expression uses at coordinates alone, made NaN beyond their rows."""
+    loose = {each.call.name for each in lookups(system, expression) if not each.is_foreseeable(system)}
+    return {
+        name: functools.partial(_within_rows, table)
+        for name, table in system.functions.items()
+        if isinstance(table, Table) and name not in loose
+    }
 
 
 def overreach(

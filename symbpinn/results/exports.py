@@ -37,7 +37,7 @@ def gridded(
     open_axes = [axis for axis in system.axes if axis.symbol in used and axis.name not in given]
     count = int(np.clip(_POINTS ** (1 / max(len(open_axes), 1)), _LEAST, _MOST)) // 2 * 2 + 1
     lines = {axis.name: along(axis, np.linspace(0, 1, count)) for axis in open_axes}
-    lines |= {name: np.asarray(values, float) for name, values in given.items()}
+    lines |= {name: queries.as_numbers(values) for name, values in given.items()}
     queries.check_names(system, lines)
     if any(line.ndim > 1 for line in lines.values()):
         raise mistake("a coordinate of a grid is a number or a list of numbers")

@@ -16,6 +16,7 @@ from symbpinn.numerics.geometry import inside
 from symbpinn.numerics.pointwise import Formula
 from symbpinn.numerics.quadrature import Rule, rule
 from symbpinn.numerics.structure import free_coordinates
+from symbpinn.numerics.tables import never_extrapolated
 from symbpinn.results.extrema import summit
 
 _RANGING = (*markers.INTEGRALS, *markers.EXTREMES)
@@ -71,7 +72,7 @@ class Evaluator:
     def _compile(self, expression: sympy.Expr) -> Formula:
         """Each outermost reduction becomes a known function of the point."""
         system, calls = self._system, {}
-        functions: dict[str, Any] = {}
+        functions: dict[str, Any] = never_extrapolated(system, expression)
         walk = sympy.preorder_traversal(expression)
         for node in (node for node in walk if node.func in markers.REDUCTIONS):
             walk.skip()

@@ -32,6 +32,8 @@ def listed_members(system: System) -> np.ndarray:
     return np.array(list(itertools.product(*(along(axis, shares) for axis in system.varied))))
 
 
+# An output may be infinite, and its error then has no value.
+@np.errstate(invalid="ignore")
 def outputs_of(system: System, answers: Mapping[str, Answer], tol: float) -> dict[str, dict[str, Output]]:
     """Each solver's outputs. The PINN's are also held against a baseline that is within `tol`."""
     found = {
@@ -68,7 +70,7 @@ def _measured(system: System, expression: sympy.Expr, answer: Answer, tol: float
 
     error = interval = None
     if answer.rival:
-        rival = measure(answer.rival, answer.fit and (answer.fit.rival or answer.fit))
+        rival = measure(answer.rival, answer.fit and answer.fit.of_rival)
         error = float(np.abs(values - rival).max()) + change
     if answer.fit and (ends := fit_bands.interval(system, answer, measure)):
         interval = [float(np.squeeze(end)) for end in ends]

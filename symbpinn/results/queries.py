@@ -8,7 +8,7 @@ import sympy
 from numpy.typing import ArrayLike
 from sympy.core.function import AppliedUndef
 
-from symbpinn.model.errors import mistake
+from symbpinn.model.errors import SpecError, mistake
 from symbpinn.model.fit import Fit
 from symbpinn.model.solution import Answer, Solution
 from symbpinn.model.system import Axis, System
@@ -40,6 +40,13 @@ def check_size(counts: list[int]) -> None:
         )
 
 
+def as_numbers(values: ArrayLike) -> np.ndarray:
+    """NumPy would turn a date or a duration into a count of whichever unit it happens to be stored in."""
+    if (kind := np.asarray(values).dtype).kind in "Mmc":
+        raise mistake(f"a coordinate is a real number, and not {kind}", "give it in the units of the spec")
+    return np.asarray(values, float)
+
+
 def evaluate(
     system: System, answer: Answer, expression: sympy.Expr, inputs: Mapping[str, ArrayLike], tol: float
 ) -> np.ndarray:
@@ -54,7 +61,7 @@ def masked(
 ) -> np.ndarray:
     """The values on the grid of these lines, with NaN where `domain` cuts it away. A number adds no axis."""
     spread = [name for name, line in lines.items() if np.ndim(line)]
-    grid = dict(zip(spread, np.ix_(*(np.asarray(lines[name], float) for name in spread)), strict=True))
+    grid = dict(zip(spread, np.ix_(*(as_numbers(lines[name]) for name in spread)), strict=True))
     query = _query(system, expression, {**lines, **grid})
     _refuse_outside(query, inside(query.system.uncut, query.points))
     return query.values(answer, tol, query.within)
@@ -103,7 +110,9 @@ class _Query:
 def _query(system: System, expression: sympy.Expr, inputs: Mapping[str, ArrayLike]) -> _Query:
     check_names(system, inputs)
     try:
-        broadcast = np.broadcast_arrays(*(np.asarray(values, float) for values in inputs.values()))
+        broadcast = np.broadcast_arrays(*map(as_numbers, inputs.values()))
+    except SpecError:
+        raise
     except (TypeError, ValueError) as error:
         raise mistake(f"the coordinates are not arrays of numbers that broadcast together: {error}") from None
     arrays, shape = dict(zip(inputs, broadcast, strict=True)), broadcast[0].shape if inputs else ()

@@ -306,3 +306,18 @@ def test_darcys_law_defines_the_flux_and_leaves_continuity_to_the_pressure(prepa
 def test_each_of_two_intervals_needs_its_own_conditions(prepared):
     system = prepared("space x in [0, 3]; field u; domain x < 1 or x > 2; u'' = 1; u = x on boundary")
     assert [each.needed for each in system.conditions] == [True] * 4
+
+
+@pytest.mark.parametrize(
+    ("equation", "noted"),
+    [
+        ("u_t = D*u_xx", True),
+        ("u_t = diff(D*u_x, x)", False),
+        ("D*u_t = u_xx", False),
+        ("u_t = u_xx + D", False),
+    ],
+)
+def test_a_jump_outside_the_flux_is_pointed_out(prepared, equation, noted):
+    head = "space x in [0, 2]; time t in [0, 1]; field u; let D = 1 if x < 1 else 0.1\n"
+    system = prepared(head + equation + "; u(x, 0) = 1; u = 0 on boundary")
+    assert any("conserve the flux" in note for note in system.notes) == noted

@@ -218,3 +218,12 @@ main(["solve", "heat.pde"])
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 130 and "interrupted" in done.stdout and "Traceback" not in done.stderr
     assert symbpinn.open("results/heat").fd("u", x=0.5, t=1) == pytest.approx(1 / np.e, rel=1e-3)
+
+
+def test_one_option_may_hold_several_names_and_a_date_is_not_arithmetic(command):
+    command("solve", "heat.pde", *QUICK)
+    found = columns(command("eval", "results/heat", "u", "1/x", "--at", "x=0,0.5,t=1").out)
+    assert found["u"] == pytest.approx([0, 1 / np.e], abs=1e-3)
+    assert found["1/x"].tolist() == [np.inf, 2]
+    refused = command("eval", "results/heat", "u", "--at", "x=0,t=1/2/2020")
+    assert refused.status == 2 and "date or arithmetic" in refused.err

@@ -128,3 +128,46 @@ def test_exports_leave_out_what_is_outside_the_domain(tmp_path):
     header, _, payload = (tmp_path / parts[1].get("file")).read_bytes().partition(b"<AppendedData")
     assert 'Name="1 if u &lt; 0 else 0"' in header.decode()
     assert np.array([-1, 0, 0.5, np.nan, 0.5, 1]).tobytes() in payload
+
+
+DECAY = "time t in [0, 1]; field y; param k = 1, seed = 2; y' = -k*y; y(0) = seed"
+
+
+def test_solve_takes_params_and_every_call_takes_a_path(tmp_path):
+    (spec := tmp_path / "decay.pde").write_text(DECAY)
+    assert symbpinn.solve(spec, method="fd", k=3, seed=7).fd("y", t=1) == pytest.approx(
+        2 * np.exp(-3), rel=1e-3
+    )
+    assert symbpinn.show(spec) == symbpinn.show(symbpinn.parse(DECAY))
+    assert symbpinn.sample(spec, 5).shape == (5, 1)
+
+
+def test_another_file_stands_in_for_the_one_in_the_spec(tmp_path):
+    (other := tmp_path / "other.csv").write_text("t,y\n1,5\n")
+    assert symbpinn.parse(GROWTH, data={"counts.csv": other}).data[0].sheet.columns["y"].tolist() == [5]
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda _: symbpinn.load(DISC), "symbpinn.parse"),
+        (lambda _: symbpinn.parse("decay.pde"), "symbpinn.load"),
+        (lambda _: symbpinn.parse(DECAY, k=[1, 2]), "one finite number"),
+        (lambda _: symbpinn.parse(DECAY, k=np.nan), "one finite number"),
+        (lambda _: symbpinn.parse(GROWTH, data=pandas.DataFrame({"t": [1]})), "which file"),
+        (lambda _: symbpinn.parse("time t in [0, 1]; field y; unknown k; y' = k", k=1), "is an unknown"),
+        (lambda solved: solved(["u"], x=0, t=0), "is a string"),
+        (lambda solved: solved("u", x=0, t=np.timedelta64(1, "h")), "units of the spec"),
+    ],
+)
+def test_a_slip_in_a_call_is_explained(heat_result, call, words):
+    with pytest.raises(symbpinn.SpecError, match=words):
+        call(heat_result.fd)
+
+
+def test_a_table_is_not_extrapolated_in_what_is_asked_of_a_solution():
+    spec = """time t in [0, 1]; field y; table v(t) from "v"; y' = v; y(0) = 0
+    output top = maximum(v(2*t)), area = integral(v(2*t), t)"""
+    solved = symbpinn.solve(symbpinn.parse(spec, data={"v": {"t": [0, 1], "v": [0, 3]}}), method="fd").fd
+    assert solved("v(2*t)", t=[0.5, 0.50001, 1]) == pytest.approx([3, np.nan, np.nan], nan_ok=True)
+    assert solved.outputs == pytest.approx({"top": 3, "area": np.nan}, rel=1e-5, nan_ok=True)

@@ -19,7 +19,7 @@ from symbpinn.model.system import Constraint, Partial, Place
 from symbpinn.numerics.geometry import on_place
 from symbpinn.numerics.pointwise import Formula, differentiate
 from symbpinn.numerics.regions import corners
-from symbpinn.numerics.tables import Lookup, lookups
+from symbpinn.numerics.tables import SLACK, Lookup, lookups
 
 # Two conditions agree if they differ by less than this share of their terms.
 _AGREEMENT = 1e-6
@@ -27,9 +27,8 @@ _AGREEMENT = 1e-6
 _EXACTNESS = 1e-3
 # A step inwards, as a share of the box, that tells a removable 0/0 from a value that does not exist.
 _NUDGE = 1e-7
+# A sum of more known terms than this is checked whole, as one long kernel is quicker than many short ones.
 _MANY_TERMS = 20
-# Round-off may take an argument this share of a table's range beyond it.
-_TABLE_SLACK = 1e-9
 
 
 def data_that_are_not_finite(demands: Demands) -> Iterator[Diagnostic]:
@@ -64,7 +63,6 @@ def _known_parts(node: Any, coordinates: set[sympy.Symbol], functions: set[str])
         return [] if node.is_Rational or node.is_Symbol or not isinstance(node, sympy.Expr) else [node]
     if not node.is_Piecewise:
         parts = [part for each in node.args for part in _known_parts(each, coordinates, functions)]
-        # A sum is finite only if its terms are, and one long kernel is quicker than many short ones.
         return [sympy.Add(*parts, evaluate=False)] if node.is_Add and len(parts) > _MANY_TERMS else parts
     if not all(is_known(where) for _, where in node.args):
         return []
@@ -81,7 +79,7 @@ def tables_that_fall_short(demands: Demands) -> Iterator[Diagnostic]:
         for lookup in (each for each in lookups(system, constraint.residual) if each.is_foreseeable(system)):
             probe, points = demands.prober.of(constraint.residual), _with_extremes(demands, constraint.place)
             used = probe.evaluate(_where_used(constraint.residual, lookup), points, {})
-            if lookup.strays(used, _TABLE_SLACK):
+            if lookup.strays(used, SLACK):
                 yield Diagnostic(
                     f"{lookup.coverage}, but here {as_written(lookup.argument)} ranges over "
                     f"[{np.nanmin(used):g}, {np.nanmax(used):g}]",

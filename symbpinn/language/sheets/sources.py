@@ -1,5 +1,6 @@
 """Which reader serves a file, or what stands in for one."""
 
+import os
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,8 @@ def open_grid(path: str, folder: Path, given: Any, names: Collection[str]) -> Gr
     """The header is the row that holds most of `names`, so that titles and notes above it do no harm."""
     if isinstance(given, Sheet):
         return Grid(path, list(given.columns), list(given.columns.values()), given.rows)
+    if isinstance(given, str | os.PathLike):
+        return open_grid(os.fspath(given), Path(), None, names)
     if given is not None:
         return from_arrays(path, given)
     file = folder / path

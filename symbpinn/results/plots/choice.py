@@ -9,8 +9,7 @@ from matplotlib.figure import Figure
 from symbpinn.model.errors import mistake
 from symbpinn.model.system import Axis
 from symbpinn.numerics.structure import free_coordinates
-from symbpinn.results import fit_plots
-from symbpinn.results.plots import curves, maps
+from symbpinn.results.plots import curves, fits, maps
 from symbpinn.results.plots.scene import Quantity, Scene
 from symbpinn.results.plots.style import png
 from symbpinn.results.summary import Summary
@@ -25,8 +24,7 @@ Drawing = Callable[[], Figure | bytes]
 def of_result(scene: Scene, fields: list[Quantity], summary: Summary) -> dict[str, Drawing]:
     """The standard figures, the most telling one first."""
     system = scene.system
-    fits = fit_plots.figures(system, scene.answers) if system.unknowns else {}
-    drawings: dict[str, Drawing] = {name: partial(fits.__getitem__, name) for name in fits}
+    drawings: dict[str, Drawing] = {**fits.drawings(system, scene.answers)} if system.unknowns else {}
     drawings |= of_quantities(scene, fields, summary.trust)
     if system.varied and system.outputs:
         outputs = [Quantity(*output) for output in system.outputs.items()]
@@ -50,13 +48,11 @@ def of_quantities(scene: Scene, quantities: list[Quantity], trust: str) -> dict[
 
 def rendered(drawings: dict[str, Drawing]) -> dict[str, bytes]:
     """The contents of a file for each drawing, by its name."""
-    made = {name: drawing() for name, drawing in drawings.items()}
-    return {
-        f"{name}.gif" if isinstance(each, bytes) else f"{name}.png": each
-        if isinstance(each, bytes)
-        else png(each)
-        for name, each in made.items()
-    }
+    files: dict[str, bytes] = {}
+    for name, drawing in drawings.items():
+        made = drawing()
+        files |= {f"{name}.gif": made} if isinstance(made, bytes) else {f"{name}.png": png(made)}
+    return files
 
 
 def _drawings(

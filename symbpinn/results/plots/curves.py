@@ -13,8 +13,8 @@ from matplotlib.ticker import FormatStrFormatter, NullFormatter
 
 from symbpinn.model.system import Axis
 from symbpinn.results.plots.scene import Quantity, Sampled, Scene
-from symbpinn.results.plots.style import COLOURS, DASHES, SEQUENTIAL, SOLVERS, panels, plain
-from symbpinn.results.summary import Summary
+from symbpinn.results.plots.style import COLOURS, DASHES, SEQUENTIAL, panels, plain
+from symbpinn.results.summary import SOLVERS, Summary
 
 # Points on a curve: alone, in a fan, and where each is an integral or an extremum.
 _POINTS, _FAN_POINTS, _COSTLY_POINTS = 3000, 500, 61
@@ -53,19 +53,13 @@ def curves(scene: Scene, quantities: list[Quantity], axis: Axis, caption: str) -
 
 def fan(scene: Scene, panel: Any, quantity: Quantity, axis: Axis, across: Axis, count: int) -> Sampled:
     """A curve along `axis` for each of several values of `across`, which colour them."""
-    line, levels = (
-        scene.line(axis, _COSTLY_POINTS if quantity.costly else _FAN_POINTS),
-        scene.line(across, count),
-    )
+    line = scene.line(axis, _COSTLY_POINTS if quantity.costly else _FAN_POINTS)
+    levels = scene.line(across, count)
     sampled = scene.sample(quantity, {across.name: levels, axis.name: line})
     shades = _shades(scene, across, levels)
     for row, level in enumerate(levels):
-        _pair(
-            panel,
-            line,
-            {solver: values[row] for solver, values in sampled.values.items()},
-            shades.to_rgba(level),
-        )
+        member = {solver: values[row] for solver, values in sampled.values.items()}
+        _pair(panel, line, member, shades.to_rgba(level))
     bar = panel.figure.colorbar(shades, ax=panel, ticks=levels, format="%.3g")
     bar.minorticks_off()
     bar.ax.set_title(plain(across.name))
@@ -77,9 +71,8 @@ def fan(scene: Scene, panel: Any, quantity: Quantity, axis: Axis, across: Axis, 
 
 def family(scene: Scene, quantities: list[Quantity], axes: list[Axis], axis: Axis) -> Figure:
     """For each quantity a fan over each parameter, and the differences within the last fan."""
-    varied = [each for each in axes if each.role == "vary" and each.name not in scene.held][
-        : _MOST_COLUMNS - 1
-    ]
+    varied = [each for each in axes if each.role == "vary" and each.name not in scene.held]
+    varied = varied[: _MOST_COLUMNS - 1]
     figure, grid = panels(len(quantities), len(varied) + 1)
     for (*fans, last), quantity in zip(grid, quantities, strict=True):
         for panel, across in zip(fans, varied, strict=True):
@@ -89,13 +82,9 @@ def family(scene: Scene, quantities: list[Quantity], axes: list[Axis], axis: Axi
             last.remove()
             continue
         levels = scene.line(across, len(sampled.difference))
-        for level, row in zip(levels, sampled.difference, strict=True):
-            last.plot(
-                scene.line(axis, len(row)),
-                row,
-                color=_shades(scene, across, levels).to_rgba(level),
-                linewidth=1,
-            )
+        colours = _shades(scene, across, levels).to_rgba(levels)
+        for colour, row in zip(colours, sampled.difference, strict=True):
+            last.plot(scene.line(axis, len(row)), row, color=colour, linewidth=1)
         last.set(title=sampled.title, ylabel=plain(quantity.label))
         scene.label(last, "x", axis)
     return figure
@@ -147,12 +136,14 @@ def _shades(scene: Scene, axis: Axis, levels: np.ndarray) -> ScalarMappable:
 
 
 def _grouped(sampled: dict[str, Sampled]) -> list[list[str]]:
-    """The labels for each column: quantities of a similar size go together."""
+    """The labels for each column. Quantities too unlike in size are parted at the widest gaps."""
     curves = {label: next(iter(each.values.values())) for label, each in sampled.items()}
-    sizes = {label: np.abs(np.nan_to_num(curve)).max() for label, curve in curves.items()}
-    groups: list[list[str]] = []
-    for label in sorted(sizes, key=lambda label: -sizes[label]):
-        if not groups or (sizes[label] * _SIMILAR < sizes[groups[-1][0]] and len(groups) < _MOST_COLUMNS):
-            groups.append([])
-        groups[-1].append(label)
+    sizes = {label: math.log(np.abs(np.nan_to_num(curve)).max() or 1e-300) for label, curve in curves.items()}
+    groups = [sorted(sizes, key=lambda label: -sizes[label])]
+    while len(groups) < _MOST_COLUMNS:
+        spans = [sizes[group[0]] - sizes[group[-1]] for group in groups]
+        if spans[widest := int(np.argmax(spans))] <= math.log(_SIMILAR):
+            break
+        cut = 1 + int(np.diff([sizes[label] for label in groups[widest]]).argmin())
+        groups[widest : widest + 1] = groups[widest][:cut], groups[widest][cut:]
     return [[label for label in sampled if label in group] for group in groups]

@@ -13,7 +13,8 @@ from symbpinn.model.system import Axis
 from symbpinn.numerics.norms import ROUND_OFF
 from symbpinn.results.plots import curves
 from symbpinn.results.plots.scene import Quantity, Scene
-from symbpinn.results.plots.style import DIVERGING, SEQUENTIAL, SOLVERS, drawing, panels, plain
+from symbpinn.results.plots.style import DIVERGING, SEQUENTIAL, drawing, panels, plain
+from symbpinn.results.summary import SOLVERS
 
 # About one point for each pixel of a panel, and fewer where there are many panels or frames,
 # or where each point is an integral or an extremum.
@@ -47,14 +48,8 @@ def compared(scene: Scene, quantities: list[Quantity], axes: list[Axis], planes:
         figure.colorbar(image, ax=panel)
         if sampled.difference is not None:
             panel = row[len(sampled.values)]
-            image = _map(
-                scene,
-                panel,
-                plane,
-                sampled.difference,
-                _scale(sampled.difference, -sampled.difference),
-                DIVERGING,
-            )
+            centred = _scale(sampled.difference, -sampled.difference)
+            image = _map(scene, panel, plane, sampled.difference, centred, DIVERGING)
             panel.set_title(plain(sampled.title + where))
             figure.colorbar(image, ax=panel).ax.ticklabel_format(scilimits=(-2, 3))
         if profiles:

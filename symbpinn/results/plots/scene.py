@@ -66,9 +66,8 @@ class Scene:
             others = probe(system, 256, np.random.default_rng(0)).points[:, :count]
             gaps = (others - point[:count]) / [axis.length for axis in system.space]
             point[:count] = others[np.linalg.norm(gaps, axis=1).argmin()]
-        return {axis.name: float(value) for axis, value in zip(system.axes, point, strict=True)} | {
-            **self.held
-        }
+        usual = {axis.name: float(value) for axis, value in zip(system.axes, point, strict=True)}
+        return {**usual, **self.held}
 
     @cached_property
     def earliest(self) -> float | None:
@@ -129,9 +128,7 @@ class Scene:
             reference = self.values(answer, quantity._replace(expression=exact), lines)
             return Sampled(values, values[solver] - reference, f"{SOLVERS[solver]} − exact")
         if answer.rival:
-            rival = replace(
-                answer, solution=answer.rival, fit=answer.fit and (answer.fit.rival or answer.fit)
-            )
+            rival = replace(answer, solution=answer.rival, fit=answer.fit and answer.fit.of_rival)
             other = "coarser solve" if solver == "fd" else "second network"
             return Sampled(
                 values, values[solver] - self.values(rival, quantity, lines), f"{SOLVERS[solver]} − {other}"

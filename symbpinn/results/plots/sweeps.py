@@ -1,13 +1,11 @@
 """The figure of a sweep."""
 
-import math
-
 import pandas
 from matplotlib.figure import Figure
 
-from symbpinn.results.plots.style import DASHES, SOLVERS, panels, plain
+from symbpinn.results.plots.style import DASHES, plain, tiled
+from symbpinn.results.summary import SOLVERS
 
-_COLUMNS, _MOST_PANELS = 3, 9
 _MOST_NAMED = 12
 # Positive values that span this factor get a logarithmic axis.
 _WIDE = 30
@@ -16,12 +14,11 @@ _WIDE = 30
 def figure_of(table: pandas.DataFrame, swept: list[str], measures: list[str]) -> Figure:
     """Each measure against the first swept name, with a line for each solver and setting of the others."""
     along, *others = swept
-    measures = measures[:_MOST_PANELS]
-    figure, grid = panels(math.ceil(len(measures) / _COLUMNS), min(len(measures), _COLUMNS))
+    figure, tiles = tiled(len(measures))
     numeric = pandas.api.types.is_numeric_dtype(table[along])
     table = table.sort_values(along, kind="stable") if numeric else table
     groups = list(table.groupby(others, sort=False)) if others else [((), table)]
-    for panel, measure in zip(grid.flat, measures, strict=False):
+    for panel, measure in zip(tiles, measures, strict=False):
         columns = {solver: column for solver in SOLVERS if (column := f"{solver} {measure}") in table}
         for index, (values, rows) in enumerate(groups):
             setting = [f"{name} = {value}" for name, value in zip(others, values, strict=True)]
@@ -37,10 +34,8 @@ def figure_of(table: pandas.DataFrame, swept: list[str], measures: list[str]) ->
             panel.set_xscale("log")
         if _wide(table[list(columns.values())]):
             panel.set_yscale("log")
-    if len(grid[0, 0].lines) <= _MOST_NAMED:
-        grid[0, 0].legend(fontsize="x-small")
-    for spare in grid.flat[len(measures) :]:
-        spare.remove()
+    if len(tiles[0].lines) <= _MOST_NAMED:
+        tiles[0].legend(fontsize="x-small")
     return figure
 
 

@@ -1,11 +1,14 @@
 """Pictures of a fit: data with the forecast and its band, the misfits, and each unknown function."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 import sympy
+from matplotlib import colormaps
+from matplotlib.figure import Figure
 
 from symbpinn.model.fit import Fit, Statistics
 from symbpinn.model.solution import Answer, Solution
@@ -15,45 +18,35 @@ from symbpinn.numerics.estimates import Estimate, estimates
 from symbpinn.numerics.geometry import inside
 from symbpinn.numerics.meter import Meter
 from symbpinn.results.fit_bands import interval
-from symbpinn.results.plots.style import COLOURS, SOLVERS, panels, plain
+from symbpinn.results.plots.style import COLOURS, DASHES, SEQUENTIAL, plain, tiled
+from symbpinn.results.summary import SOLVERS
 
 _CURVE_POINTS = 300
 # More lines than this in a panel cannot be told apart, and more markers than this only cost time.
 _MOST_LINES, _MOST_MARKERS = 12, 3000
-_MOST_PANELS, _COLUMNS = 9, 3
-_DASHES = {"fd": "-", "pinn": "--"}
 _BAND = {"alpha": 0.25, "linewidth": 0}
 
 
-def figures(system: System, answers: Mapping[str, Answer]) -> dict[str, Any]:
+def drawings(system: System, answers: Mapping[str, Answer]) -> dict[str, Callable[[], Figure]]:
     """The band and the misfits are those of the first answer that has statistics."""
     fits = {solver: answer.fit for solver, answer in answers.items() if answer.fit}
-    if not fits:
-        return {}
-    drawn = {"fit": _forecasts(system, answers)}
-    for lead, statistics in [(solver, fit.statistics) for solver, fit in fits.items() if fit.statistics][:1]:
-        drawn["misfits"] = _misfits(system, statistics, lead)
-        if any(unknown.arguments for unknown in system.unknowns):
-            drawn["unknown_functions"] = _functions(system, fits, lead, statistics)
-    return drawn
+    found: dict[str, Callable[[], Figure]] = {"fit": partial(_forecasts, system, answers)} if fits else {}
+    for lead, fit in fits.items():
+        if fit.statistics:
+            found["misfits"] = partial(_misfits, system, fit.statistics, lead)
+            if fit.functions:
+                found["unknown_functions"] = partial(_functions, system, fits, lead, fit.statistics)
+            break
+    return found
 
 
-def _grid(count: int) -> tuple[Any, list[Any]]:
-    count = min(count, _MOST_PANELS)
-    columns = 2 if count == 4 else min(count, _COLUMNS)
-    figure, axes = panels(math.ceil(count / columns), columns)
-    for spare in axes.flat[count:]:
-        spare.remove()
-    return figure, list(axes.flat[:count])
-
-
-def _forecasts(system: System, answers: Mapping[str, Answer]) -> Any:
+def _forecasts(system: System, answers: Mapping[str, Answer]) -> Figure:
     """With one coordinate, the fields that nobody measured are forecast too."""
     shown = list(system.observations)
     if len(system.axes) == 1:
         unseen = [field for field in system.fields if not any(o.expression.has(field) for o in shown)]
         shown += [Observation(field.name, field, np.empty((0, 1)), np.empty(0)) for field in unseen]
-    figure, axes = _grid(len(shown))
+    figure, axes = tiled(len(shown))
     for panel, observation in zip(axes, shown, strict=False):
         along, lines = _lines(system, observation.points)
         if len(lines) <= _MOST_LINES:
@@ -80,8 +73,6 @@ def _curves(
     along: int,
     lines: np.ndarray,
 ) -> None:
-    from matplotlib import colormaps
-
     axis, unit = system.axes[along], np.eye(len(system.axes))[along]
     places = np.linspace(axis.lower, axis.upper, _CURVE_POINTS)
     points = lines[:, None] + places[:, None] * unit
@@ -98,10 +89,10 @@ def _curves(
         solver: measure(answer.solution, answer.fit) for solver, answer in answers.items() if answer.fit
     }
     for index, line in enumerate(lines):
-        shade = colormaps["viridis"](0.85 * index / (len(lines) - 1)) if len(lines) > 1 else None
+        shade = colormaps[SEQUENTIAL](0.85 * index / (len(lines) - 1)) if len(lines) > 1 else None
         for solver, values in curves.items():
             label = SOLVERS[solver] if index == 0 else None
-            panel.plot(places, values[index], _DASHES[solver], color=shade or COLOURS[solver], label=label)
+            panel.plot(places, values[index], DASHES[solver], color=shade or COLOURS[solver], label=label)
         if band:
             label = "95% band" if index == 0 else None
             panel.fill_between(
@@ -135,8 +126,8 @@ def _against_data(
     panel.set(xlabel=plain(f"measured {observation.label}"), ylabel=plain(f"fitted {observation.label}"))
 
 
-def _misfits(system: System, statistics: Statistics, solver: str) -> Any:
-    figure, axes = _grid(len(system.observations))
+def _misfits(system: System, statistics: Statistics, solver: str) -> Figure:
+    figure, axes = tiled(len(system.observations))
     for panel, (observation, where) in zip(axes, diagnosis.portions(system), strict=False):
         along, _ = _lines(system, observation.points)
         scaled = (observation.values - statistics.predicted[where]) / statistics.noise[where]
@@ -152,11 +143,11 @@ def _misfits(system: System, statistics: Statistics, solver: str) -> Any:
     return figure
 
 
-def _functions(system: System, fits: Mapping[str, Fit], lead: str, statistics: Statistics) -> Any:
+def _functions(system: System, fits: Mapping[str, Fit], lead: str, statistics: Statistics) -> Figure:
     found = [estimate for estimate in estimates(system, fits[lead], everywhere=True) if estimate.arguments]
     flat = [estimate for estimate in found if len(estimate.arguments) == 1]
     maps = [(e, kind) for e in found if len(e.arguments) > 1 for kind in ("value", "stderr")]
-    figure, axes = _grid(len(flat) + len(maps))
+    figure, axes = tiled(len(flat) + len(maps))
     for panel, estimate in zip(axes, flat, strict=False):
         _function_curve(panel, estimate, fits, diagnosis.constrained(system, estimate.block, statistics)[0])
     for panel, (estimate, kind) in zip(axes[len(flat) :], maps, strict=False):
@@ -177,7 +168,7 @@ def _function_curve(
     (places,), name = estimate.arguments, estimate.block.name
     for solver, fit in fits.items():
         values = fit.functions[name]((0,), places)
-        panel.plot(places, values, _DASHES[solver], color=COLOURS[solver], label=SOLVERS[solver])
+        panel.plot(places, values, DASHES[solver], color=COLOURS[solver], label=SOLVERS[solver])
     panel.fill_between(places, estimate.lower, estimate.upper, color="grey", label="95% band", **_BAND)
     first, last = constrained
     panel.fill_between(
