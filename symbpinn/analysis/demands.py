@@ -164,9 +164,8 @@ class Demands:
     def incoming(self, group: list[str], wall: Place, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The least and the greatest number of characteristics that may enter at each point."""
         speeds = self.speeds(group, 1, wall, points)
-        still = (
-            np.nan_to_num(np.abs(self.speeds(group, 1, wall, self.prober.points(Place())))).max() / _SINGULAR
-        )
+        inside = self.speeds(group, 1, wall, self.prober.points(Place()))
+        still = np.nan_to_num(np.abs(inside)).max() / _SINGULAR
         return (speeds < -still).sum(axis=2).min(axis=0), (~(speeds >= -still)).sum(axis=2).max(axis=0)
 
     def speeds(self, group: list[str], order: int, wall: Place, points: np.ndarray) -> np.ndarray:

@@ -137,9 +137,8 @@ class Prober:
     def wobble(self, partial: Partial, count: int) -> np.ndarray:
         """A row for each state: this derivative of a field whose spread is 1, the same for every caller."""
         if (partial, count) not in self._draws:
-            self._draws[partial, count] = self._rng.uniform(-1, 1, (_STATES, count)) * unit_of(
-                self.system, partial
-            )
+            unit = unit_of(self.system, partial)
+            self._draws[partial, count] = unit * self._rng.uniform(-1, 1, (_STATES, count))
         return self._draws[partial, count]
 
     def states(self, probe: Probe, scales: Mapping[str, Scale], count: int) -> State:

@@ -131,9 +131,8 @@ def _balance(name: str, constraint: Constraint, scales: Mapping[str, Scale], pro
         for partial in probe.partials
     }
     left = probe(points, base)
-    force = _felt(probe, own, left, points, base, prober.system) + sum(
-        _loads(prober.system, probe, points, base)
-    )
+    force = _felt(probe, own, left, points, base, prober.system)
+    force += sum(_loads(prober.system, probe, points, base))
     if not force:
         return 0.0
 
@@ -198,9 +197,8 @@ def _flatness(name: str, scales: Mapping[str, Scale], prober: Prober) -> float:
     state = {each: scales[each.field].offset for each in probe.partials if not any(each.orders)}
     rates = [0.0, 0.0]
     for partial in (each for each in probe.partials if each.field == name):
-        rates[space_order(system, partial) > 0] += _size(probe.slope(partial, points, state)) * unit_of(
-            system, partial
-        )
+        rate = _size(probe.slope(partial, points, state)) * unit_of(system, partial)
+        rates[space_order(system, partial) > 0] += rate
     return max(rates[1] / rates[0], 1.0) if rates[0] else 1.0
 
 

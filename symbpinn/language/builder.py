@@ -122,14 +122,12 @@ class Builder:
         """A setting, such as "tol" or "pinn.width"."""
         if isinstance(value, list | tuple):
             value = ",".join(map(str, value))
-        is_number = isinstance(value, numbers.Real | sympy.Expr) and not isinstance(value, bool)
-        text = (
-            self._write(value)
-            if is_number
-            else str(value).lower()
-            if isinstance(value, bool)
-            else self._write.string(str(value))
-        )
+        if isinstance(value, bool):
+            text = str(value).lower()
+        elif isinstance(value, numbers.Real | sympy.Expr):
+            text = self._write(value)
+        else:
+            text = self._write.string(str(value))
         return self._add(f"set {'.'.join(map(self._write.name, name.split('.')))} = {text}")
 
     def build(self) -> Spec:

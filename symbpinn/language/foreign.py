@@ -87,9 +87,8 @@ class ForeignWriter(Writer):
             values |= dict(zip(inner.variables, inner.point, strict=True))
             inner = inner.expr
         field = inner.expr if isinstance(inner, sympy.Derivative) else None
-        if not isinstance(field, AppliedUndef) or len(own := self.arguments.get(field.name, ())) != len(
-            field.args
-        ):
+        own = self.arguments.get(field.name, ()) if isinstance(field, AppliedUndef) else ()
+        if field is None or not own or len(own) != len(field.args):
             raise mistake(
                 f"the language has no way to say '{node}'",
                 "declare the field first, or give the place with at=",

@@ -12,25 +12,11 @@ from symbpinn.model import markers
 from symbpinn.model.errors import mistake
 from symbpinn.model.problem import RADIAL_POWERS
 
+_CIRCULAR = ("sin", "cos", "tan", "asin", "acos", "atan")
+_HYPERBOLIC = ("sinh", "cosh", "tanh", "sech")
+_NAMED_AS_IN_SYMPY = (*_CIRCULAR, *_HYPERBOLIC, "log", "sign", "floor", "erf", "erfc", "re", "im")
 ELEMENTARY = {
-    **{
-        name: getattr(sympy, name)
-        for name in (
-            "sin",
-            "cos",
-            "tan",
-            "asin",
-            "acos",
-            "atan",
-            "sinh",
-            "cosh",
-            "tanh",
-            "sech",
-            "log",
-            "sign",
-        )
-    },
-    **{name: getattr(sympy, name) for name in ("floor", "erf", "erfc", "re", "im")},
+    **{name: getattr(sympy, name) for name in _NAMED_AS_IN_SYMPY},
     "abs": sympy.Abs,
     "step": sympy.Heaviside,
     "ceil": sympy.ceiling,

@@ -10,19 +10,8 @@ from symbpinn.language import printing
 from symbpinn.language.writing import ATOM, POWER, PRODUCT, SUM, Text, Writer
 from symbpinn.model.problem import Problem
 
-_GREEK = {
-    *greek_letters_set,
-    "Gamma",
-    "Delta",
-    "Theta",
-    "Lambda",
-    "Xi",
-    "Pi",
-    "Sigma",
-    "Phi",
-    "Psi",
-    "Omega",
-} - {"omicron"}
+_CAPITALS = {"Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Phi", "Psi", "Omega"}
+_GREEK = {*greek_letters_set, *_CAPITALS} - {"omicron"}
 _SIGNS = {"=": "=", "<": "<", ">": ">", "<=": r"\le", ">=": r"\ge", "in": r"\in", "+/-": r"\pm"}
 _FUNCTIONS = {
     **{

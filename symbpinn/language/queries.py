@@ -74,6 +74,5 @@ def _complex_symbols(problem: Problem) -> set[str]:
     used = sympy.Tuple(
         *(s.residual for s in problem.statements), *(output.value for output in problem.outputs)
     )
-    return {symbol.name for symbol in used.free_symbols if not symbol.is_real} & {
-        p.name for p in problem.params
-    }
+    params = {param.name for param in problem.params}
+    return params & {symbol.name for symbol in used.free_symbols if not symbol.is_real}

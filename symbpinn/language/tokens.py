@@ -24,6 +24,7 @@ _CONTINUES = {
     *("SIGN", "FACTOR", "_POWER", "ORDER", "_EQUALS", "_PLUS_MINUS", "_COLON", "_COMMA"),
     *("_AT", "_IN", "_IF", "_ELSE", "_AND", "_OR", "NOT"),
 }
+_FOLLOWS_OPERAND = {"_EQUALS", "SIGN", "FACTOR", "_POWER", "SUPERSCRIPT", "PRIMES", "LPAR", "_IF"}
 _PLAIN = str.maketrans(
     {
         **dict(zip("−–×·⋅∗÷′’⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻", "--****/''0123456789+-", strict=True)),
@@ -85,17 +86,7 @@ def _mark_keywords(statement: list[Word]) -> list[Word]:
     first, *rest = statement
     if first.type != "NAME" or first.text not in KEYWORDS:
         return statement
-    is_operand = rest and rest[0].type in (
-        "_EQUALS",
-        "SIGN",
-        "FACTOR",
-        "_POWER",
-        "SUPERSCRIPT",
-        "PRIMES",
-        "LPAR",
-        "_IF",
-    )
-    if is_operand and any(word.type == "_EQUALS" for word in rest):
+    if rest and rest[0].type in _FOLLOWS_OPERAND and any(word.type == "_EQUALS" for word in rest):
         return statement
     first.type = f"_{first.text.upper()}"
     if first.text == "table":

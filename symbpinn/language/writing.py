@@ -154,9 +154,8 @@ class Writer:
         if len(terms) == 1:
             return self.write(terms[0])
         first, *rest = sorted((self(term, PRODUCT) for term in terms), key=lambda text: text.startswith("-"))
-        return first + "".join(
-            f" - {text[1:]}" if text.startswith("-") else f" + {text}" for text in rest
-        ), SUM
+        signed = (f" - {text[1:]}" if text.startswith("-") else f" + {text}" for text in rest)
+        return first + "".join(signed), SUM
 
     def _is_rate(self, term: sympy.Expr) -> bool:
         derivatives = (factor for factor in sympy.Mul.make_args(term) if factor.is_Derivative)
@@ -254,9 +253,8 @@ class Writer:
         if node.is_Relational:
             if not isinstance(node, sympy.Eq) and self._varies(node.rhs) and not self._varies(node.lhs):
                 node = node.reversed
-            return self(node.lhs, SUM) + self.word(node.rel_op.replace("==", "=")) + self(
-                node.rhs, SUM
-            ), RELATION
+            sign = self.word(node.rel_op.replace("==", "="))
+            return self(node.lhs, SUM) + sign + self(node.rhs, SUM), RELATION
         if isinstance(node, sympy.ITE):
             test, then, otherwise = node.args
             return self.write((test & then) | (~test & otherwise))

@@ -86,9 +86,8 @@ def _neighbours(points: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
 def standard_errors(statistics: Statistics, gradients: np.ndarray) -> np.ndarray:
     """For each row of derivatives with respect to the variables; infinite if the data leave it free."""
     relative = gradients * statistics.sizes
-    free = np.linalg.norm(relative @ statistics.free, axis=-1) > _DEPENDENCE * np.linalg.norm(
-        relative, axis=-1
-    )
+    along_free = np.linalg.norm(relative @ statistics.free, axis=-1)
+    free = along_free > _DEPENDENCE * np.linalg.norm(relative, axis=-1)
     return np.where(free, np.inf, np.linalg.norm(gradients @ statistics.root, axis=-1))
 
 

@@ -76,9 +76,8 @@ def _elapsed(system: System, observation: Observation) -> np.ndarray:
     if any(time.symbol in node.args[1:] for node in observation.expression.atoms(markers.INTEGRAL)):
         return np.ones(len(points))
     start = time.upper if system.backward else time.lower
-    times = np.array([points, *places_read(system, observation.expression, points)])[
-        ..., system.axes.index(time)
-    ]
+    read = np.array([points, *places_read(system, observation.expression, points)])
+    times = read[..., system.axes.index(time)]
     return np.minimum(np.abs(times - start).max(axis=0) / time.length, 1.0)
 
 

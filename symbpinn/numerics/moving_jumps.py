@@ -2,25 +2,21 @@
 
 import sympy
 from sympy.core.function import AppliedUndef
-from sympy.core.relational import Relational
 
 from symbpinn.model import markers
 from symbpinn.model.fit import Fit
 from symbpinn.model.system import System
+from symbpinn.numerics.structure import switches_in
 
-_STEPS = (sympy.Heaviside, sympy.sign)
 _OTHER_JUMPS = (sympy.floor, sympy.ceiling, sympy.Mod, sympy.DiracDelta)
 
 
 class MovingJumps:
     def __init__(self, system: System) -> None:
         residuals = sympy.Tuple(*(each.residual for each in (*system.equations, *system.conditions)))
-        levels = [node.lhs - node.rhs for node in residuals.atoms(Relational)]
-        levels += [node.args[0] for node in residuals.atoms(*_STEPS)]
-        names = {
-            n.name
-            for n in sympy.Tuple(*levels, *residuals.atoms(*_OTHER_JUMPS)).atoms(sympy.Symbol, AppliedUndef)
-        }
+        levels = switches_in(residuals)
+        jumping = sympy.Tuple(*levels, *residuals.atoms(*_OTHER_JUMPS))
+        names = {node.name for node in jumping.atoms(sympy.Symbol, AppliedUndef)}
         by_fields = not names.isdisjoint(system.names)
         self.movers = [by_fields or unknown.name in names for unknown in system.unknowns]
         """Whether each unknown moves a jump. All do if a field decides where the jump is."""

@@ -15,7 +15,7 @@ import sympy
 from symbpinn.model.system import Axis, Place, System
 from symbpinn.numerics.cover import Shape, axis_orders, cover, halve, shape_of, stretches_along
 from symbpinn.numerics.geometry import spread_evenly
-from symbpinn.numerics.roots import crossings
+from symbpinn.numerics.roots import Function, crossings
 
 Rule = tuple[np.ndarray, np.ndarray]
 
@@ -26,7 +26,7 @@ _CUT_NODES = 4
 _MOST_GAUSS_AXES = 4
 _MOST_CUT_AXES = 3
 _SAMPLES = 2**13
-_SPHERE_AREAS = {1: 2 * np.pi, 2: 4 * np.pi}
+_SPHERE_AREAS = {0: 1.0, 1: 2 * np.pi, 2: 4 * np.pi}
 
 
 def rule(system: System, place: Place, over: Sequence[sympy.Symbol | Axis], level: int) -> Rule:
@@ -45,13 +45,13 @@ def rule(system: System, place: Place, over: Sequence[sympy.Symbol | Axis], leve
     else:
         points, weights = _cut(shape, cover(system, place), level)
         for k in (k for k in free if k not in shape.axes):
-            nodes, shares = _panels(system.axes[k], level)
+            nodes, shares = _gauss_between(_edges(system.axes[k], level), _PANEL_NODES)
             points = np.repeat(points, len(nodes), axis=0)
             points[:, k] = np.tile(nodes, len(weights))
             weights = np.outer(weights, shares).ravel()
     for k, axis in enumerate(system.axes):
         if axis.radial and axis.symbol in chosen:
-            weights = weights * _SPHERE_AREAS[axis.radial] * points[:, k] ** axis.radial
+            weights = weights * _shell(axis, points[:, k])
     return points, weights
 
 
@@ -61,15 +61,42 @@ def _gauss(count: int) -> Rule:
     return (nodes + 1) / 2, weights / 2
 
 
-def _panels(axis: Axis, level: int) -> Rule:
+def split_rules(system: System, k: int, points: np.ndarray, level: int, switches: Sequence[Function]) -> Rule:
+    """A rule along axis `k` through each point, whose panels are split where a switch changes sign.
+
+    The weights have a row for each point, and the nodes follow in the same order.
+    """
+    axis = system.axes[k]
+    edges = _edges(axis, level)
+    starts = np.repeat(points, len(edges) - 1, axis=0)
+    ends = starts.copy()
+    starts[:, k], ends[:, k] = np.tile(edges[:-1], len(points)), np.tile(edges[1:], len(points))
+    cuts = (starts[:, k] + ends[:, k]) / 2
+    for switch in switches:
+        panels, found = crossings(switch, starts, ends, pieces=1)
+        cuts[panels] = found[:, k]
+    places, weights = _gauss_between(np.column_stack([starts[:, k], cuts, ends[:, k]]), _PANEL_NODES // 2)
+    nodes = np.repeat(starts, _PANEL_NODES, axis=0)
+    nodes[:, k] = places
+    return nodes, (weights * _shell(axis, places)).reshape(len(points), -1)
+
+
+def _shell(axis: Axis, places: np.ndarray) -> np.ndarray:
+    return _SPHERE_AREAS[axis.radial] * places**axis.radial
+
+
+def _edges(axis: Axis, level: int) -> np.ndarray:
     stretches = [
         np.linspace(lower, upper, int(np.ceil(2**level * (upper - lower) / axis.length)), endpoint=False)
         for lower, upper in itertools.pairwise([axis.lower, *axis.breaks, axis.upper])
     ]
-    edges = np.append(np.concatenate(stretches), axis.upper)
-    nodes, weights = _gauss(_PANEL_NODES)
-    widths = np.diff(edges)[:, None]
-    return (edges[:-1, None] + widths * nodes).ravel(), (widths * weights).ravel()
+    return np.append(np.concatenate(stretches), axis.upper)
+
+
+def _gauss_between(edges: np.ndarray, count: int) -> Rule:
+    nodes, weights = _gauss(count)
+    widths = np.diff(edges)[..., None]
+    return (edges[..., :-1, None] + widths * nodes).ravel(), (widths * weights).ravel()
 
 
 def _sampled(shape: Shape, free: list[int], count: int) -> Rule:

@@ -98,9 +98,8 @@ def _balance(
     """What doubling an unknown does to a residual, and the size of the terms that this must match."""
     others = [term for term in sympy.Add.make_args(residual) if not term.has(symbol)]
     others = [term for term in others if not term.has(*symbols)] or others
-    return symbol * differentiate(residual, symbol), sympy.Add(
-        *(sympy.Abs(t, evaluate=False) for t in others)
-    )
+    size = sympy.Add(*(sympy.Abs(term, evaluate=False) for term in others))
+    return symbol * differentiate(residual, symbol), size
 
 
 def _match(observed: sympy.Expr, values: np.ndarray) -> tuple[sympy.Expr, ...]:

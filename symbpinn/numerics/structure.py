@@ -30,10 +30,19 @@ def highest_partials(system: System, expression: sympy.Basic) -> set[Partial]:
     return visit(expression, (0,) * len(symbols))
 
 
+def switches_in(expression: sympy.Basic) -> list[sympy.Expr]:
+    """The expressions at whose change of sign an `if`, a step or a `sign` in this one jumps."""
+    found = [node.lhs - node.rhs for node in expression.atoms(sympy.Rel)]
+    return list(
+        sympy.ordered([*found, *(node.args[0] for node in expression.atoms(sympy.Heaviside, sympy.sign))])
+    )
+
+
 def localised(system: System, expression: sympy.Expr) -> sympy.Expr:
     """A stand-in of the same size at one point: an integral is its integrand times its extent."""
     extents = {axis.symbol: axis.length * axis.upper**axis.radial for axis in system.axes}
-    space = [axis.symbol for axis in system.space]
-    return expression.replace(markers.AT, lambda inner, *_: inner).replace(
-        markers.INTEGRAL, lambda inner, *over: inner * math.prod(extents[each] for each in over or space)
-    )
+
+    def spread(integrand: sympy.Expr, *over: sympy.Symbol) -> sympy.Expr:
+        return integrand * math.prod(extents[each] for each in over or [axis.symbol for axis in system.space])
+
+    return expression.replace(markers.AT, lambda inner, *_: inner).replace(markers.INTEGRAL, spread)

@@ -1,5 +1,6 @@
 """Any expression of the language on any solution: values at points, integrals and extrema, nested at will."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,14 +15,14 @@ from symbpinn.model.solution import Solution
 from symbpinn.model.system import Place, System
 from symbpinn.numerics.geometry import inside
 from symbpinn.numerics.pointwise import Formula
-from symbpinn.numerics.quadrature import Rule, rule
-from symbpinn.numerics.structure import free_coordinates
+from symbpinn.numerics.quadrature import Rule, rule, split_rules
+from symbpinn.numerics.structure import free_coordinates, switches_in
 from symbpinn.numerics.tables import never_extrapolated
 from symbpinn.results.extrema import summit
 
 _RANGING = (*markers.INTEGRALS, *markers.EXTREMES)
-# Points that are evaluated at once, which bounds the memory.
-_CHUNK = 2**18
+# Points, and panels of quadrature, that are evaluated at once, which bounds the memory.
+_CHUNK, _PANELS = 2**18, 2**15
 # The first level of quadrature, shared among the axes. Coarser rules can agree by missing the same feature.
 _FIRST_LEVEL = 6
 # Quadrature is not refined once a level has taken this many evaluations or panels,
@@ -142,22 +143,30 @@ class Evaluator:
             parts = [(rows, system.walls[int(node.args[1])] if node.func == markers.INTEGRAL_ON else Place())]
         if system.time and system.time.symbol in bound:
             system = self._graded_in_time()
-        rules = ((part, rule(system, place, list(bound), self._level)) for part, place in parts)
-        net, gross = np.hstack([self._sums(inner, part, over, each) for part, each in rules])
+        integrand = partial(self._with_sizes, inner)
+        last = system.symbols[over[-1]]
+        switches = [each for each in switches_in(inner) if last in free_coordinates(system, each)]
+        if switches and node.func == markers.INTEGRAL and system.domain == sympy.true:
+            integrand = partial(self._across_jumps, system, inner, over.pop(), switches)
+        axes = [system.symbols[k] for k in over]
+        rules = ((part, rule(system, place, axes, self._level)) for part, place in parts)
+        net, gross = np.hstack([_sums(integrand, part, over, each) for part, each in rules])
         self.latest[node] = net.sum(), gross.real.sum()
         return net
 
-    def _sums(self, inner: sympy.Expr, rows: np.ndarray, over: list[int], quadrature: Rule) -> np.ndarray:
-        """For each row, the integral of `inner` and that of its size."""
-        nodes, weights = quadrature
-        if not len(weights):
-            return np.zeros((2, len(rows)))
+    def _with_sizes(self, inner: sympy.Expr, points: np.ndarray) -> np.ndarray:
+        values = self._values(inner, points)
+        return np.array([values, np.abs(values)])
+
+    def _across_jumps(
+        self, system: System, inner: sympy.Expr, k: int, switches: list[sympy.Expr], points: np.ndarray
+    ) -> np.ndarray:
+        """The integral along one axis through each point. Rules that miss a jump can agree by chance."""
+        functions = [partial(self._values, switch) for switch in switches]
         sums = []
-        for block in np.array_split(rows, min(len(rows) * len(weights) // _CHUNK + 1, len(rows))):
-            points = np.repeat(block[:, None], len(weights), axis=1)
-            points[..., over] = nodes[:, over]
-            values = self._values(inner, points.reshape(-1, rows.shape[1])).reshape(len(block), -1)
-            sums.append([values @ weights, np.abs(values) @ weights])
+        for block in np.array_split(points, min(len(points) * 2**self._level // _PANELS + 1, len(points))):
+            nodes, weights = split_rules(system, k, block, self._level, functions)
+            sums.append((self._with_sizes(inner, nodes).reshape(2, *weights.shape) * weights).sum(axis=-1))
         return np.hstack(sums)
 
     def _graded_in_time(self) -> System:
@@ -169,6 +178,19 @@ class Evaluator:
             for axis in self._system.axes
         ]
         return replace(self._system.uncut, axes=tuple(axes))
+
+
+def _sums(integrand: Callable, rows: np.ndarray, over: list[int], quadrature: Rule) -> np.ndarray:
+    """For each row, the integrals of the integrand's two rows: a value, and its size."""
+    nodes, weights = quadrature
+    if not len(weights):
+        return np.zeros((2, len(rows)))
+    sums = []
+    for block in np.array_split(rows, min(len(rows) * len(weights) // _CHUNK + 1, len(rows))):
+        points = np.repeat(block[:, None], len(weights), axis=1)
+        points[..., over] = nodes[:, over]
+        sums.append(integrand(points.reshape(-1, rows.shape[1])).reshape(2, len(block), -1) @ weights)
+    return np.hstack(sums)
 
 
 class Settled(NamedTuple):

@@ -43,6 +43,10 @@ def summit(system: System, function: Function, rows: np.ndarray, over: list[int]
 
     count = _LEAST_SURVEY if costly else max(_SURVEY // len(rows), _LEAST_SURVEY)
     survey = _survey(len(over), count, rng)
+    if len(over) == 1:
+        # A peak often stands at a break, as at the end of a dose.
+        breaks = (np.array(system.axes[over[0]].breaks[:count]) - lower) / (upper - lower)
+        survey = np.vstack([survey, breaks[:, None]])
     best = survey[np.argsort(-heights(survey[None]), axis=1, kind="stable")[:, :_CANDIDATES]]
     radius = 2 * count ** (-1 / len(over))
     shrink = min(4 * _NEIGHBOURS ** (-1 / len(over)), 1 - 0.7 / len(over))

@@ -7,6 +7,7 @@ from symbpinn.results.expressions import settle
 from symbpinn.results.outputs import outputs_of
 
 DISC = "space x in [-1, 1], y in [-1, 1]; field u; domain x^2 + y^2 < 1; laplace(u) = -4; u = 0 on boundary"
+SQUARE = DISC.replace("domain x^2 + y^2 < 1; ", "")
 BALL = "space r in [0, 2] spherical; field u; laplace(u) = -6; u = 0 on boundary"
 DECAY = "time t in [0, 1e5]; field y; y' = -y; y(0) = 1"
 FAMILY = "time t in [0, 1]; field y; vary a in [1, 2]; y' = a; y(0) = 0"
@@ -96,3 +97,24 @@ def test_an_output_of_a_family_is_a_function_of_its_parameter():
         case.system, case.answer("a^2*t"), case.lowered("diff(integral(y, t), a)"), {"a": [1, 1.5]}, 1e-6
     )
     assert slope == pytest.approx([1, 1.5])
+
+
+@pytest.mark.parametrize(
+    ("spec", "solution", "text", "wanted", "within"),
+    [
+        *(
+            (HEAT, HEAT_SOLUTION, f"integral(step(u - {v}) at x = 0.5, t)", -np.log(v), 1e-9)
+            for v in (0.41, 0.77)
+        ),
+        (HEAT, HEAT_SOLUTION, "integral(1 if u > 0.3 else 0) at t = 0", 1 - 2 * np.arcsin(0.3) / np.pi, 1e-9),
+        (BALL, "4 - r^2", "integral(1 if u > 2.9 else 0)", 4 / 3 * np.pi * 1.1**1.5, 1e-9),
+        (SQUARE, "1 - x^2 - y^2", "integral(1 if u > 0.3 else 0)", 0.7 * np.pi, 1e-4),
+    ],
+)
+def test_the_time_or_space_above_a_threshold(spec, solution, text, wanted, within):
+    assert output(spec, solution, text, tol=1e-3).value == pytest.approx(wanted, rel=within)
+
+
+def test_the_highest_of_many_nearly_equal_spikes():
+    spec = "time t in [0, 1000]; field y; y' = (1 if mod(t, 24) < 0.01 else 0); y(0) = 0"
+    assert output(spec, "t", "maximum(1e-7*y - abs(mod(t, 24) - 0.01))").value == pytest.approx(984.01e-7)

@@ -69,9 +69,8 @@ def _diffusion(demands: Demands, name: str) -> Law | None:
     system, probe = demands.system, demands.probes[name]
     slopes, bends = ([_unit(demands, name, k, order) for k in range(len(system.space))] for order in (1, 2))
     conductivity = probe.coefficient(bends[0])
-    if not {*slopes, *bends}.issuperset(probe.partials) or any(
-        map(jumps_of, sympy.preorder_traversal(conductivity))
-    ):
+    jumps = any(map(jumps_of, sympy.preorder_traversal(conductivity)))
+    if jumps or not {*slopes, *bends}.issuperset(probe.partials):
         return None
     points = demands.prober.points(Place())
     values = probe.evaluate(conductivity, points, {})
@@ -126,9 +125,8 @@ def _inflow(demands: Demands, name: str, law: Law, wall: Place, fineness: int) -
     target = np.array(list(wanted.values())).T[..., None]
     rows = np.stack([_row(demands, each, wanted, points) for each in given], axis=2)
     shares = np.linalg.pinv(rows[:, :-1]) @ target
-    reached = np.abs(rows[:, :-1] @ shares - target).max(axis=(1, 2)) <= 1e-9 * np.abs(target).max(
-        axis=(1, 2)
-    )
+    misses = np.abs(rows[:, :-1] @ shares - target).max(axis=(1, 2))
+    reached = misses <= 1e-9 * np.abs(target).max(axis=(1, 2))
     return np.where(reached, -weights * (rows[:, -1:] @ shares).ravel(), np.nan)
 
 

@@ -157,9 +157,8 @@ def _stand_ins(demands: Demands, group: list[str], wall: Place) -> int:
         for name in group
         if not demands.order_in_time(name)
     )
-    return max(inner, doubled) + sum(
-        each.field in group and _is_spatial(demands, each) for each in system.integrals
-    )
+    integrals = sum(each.field in group and _is_spatial(demands, each) for each in system.integrals)
+    return max(inner, doubled) + integrals
 
 
 def _is_marched(demands: Demands, group: list[str], wall: Place) -> bool:
