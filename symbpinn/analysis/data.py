@@ -97,6 +97,20 @@ def _observe(
         raise mistake(
             f"'{data.path}' has no values for {as_written(link.target)}", "fill the column, or leave it out"
         )
+    _check_places(system, data, expression, points, present)
+    sigma = None if link.sigma is None else _column(data, link.sigma, lowering)
+    if sigma is not None and (bad := present & ~(sigma > 0)).any():
+        raise mistake(
+            f"{_row(data, bad)} has no positive standard deviation for {as_written(link.target)}",
+            "give it one, as in '+/- max(0.05*count, 1)'",
+        )
+    places, stated = np.clip(points[present], *corners(system)), None if sigma is None else sigma[present]
+    return Observation(as_written(link.target), expression, places, values[present], stated)
+
+
+def _check_places(
+    system: System, data: Data, expression: sympy.Expr, points: np.ndarray, present: np.ndarray
+) -> None:
     if (unplaced := present & np.isnan(points).any(axis=1)).any():
         name = system.symbols[np.isnan(points[unplaced.argmax()]).argmax()]
         raise mistake(
@@ -113,17 +127,3 @@ def _observe(
             where = system.point_name(moved[outside.argmax()])
             cause = f"{_row(data, outside)} needs the solution at {where}, outside the domain"
             raise mistake(cause, "widen the range of time, or shift the column, as in 't = date + 7'")
-    sigma = None if link.sigma is None else _column(data, link.sigma, lowering)
-    if sigma is not None and (bad := present & ~(sigma > 0)).any():
-        raise mistake(
-            f"{_row(data, bad)} has no positive standard deviation for {as_written(link.target)}",
-            "give it one, as in '+/- max(0.05*count, 1)'",
-        )
-    places = np.clip(points[present], *corners(system))
-    return Observation(
-        as_written(link.target),
-        expression,
-        places,
-        values[present],
-        None if sigma is None else sigma[present],
-    )

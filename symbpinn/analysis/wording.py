@@ -26,6 +26,9 @@ class _Printer(StrPrinter):
             return f"{node.name[1:]}({self.stringify(node.args, ', ')})"
         return node.name
 
+    def _as_ordered_terms(self, node: sympy.Expr, order: str | None = None) -> list[sympy.Expr]:
+        return sorted(node.as_ordered_terms(), key=lambda term: term.could_extract_minus_sign())
+
     def _print_Rational(self, node: sympy.Rational) -> str:
         short = f"{float(node):g}"
         return short if sympy.Rational(short) == node else super()._print_Rational(node)

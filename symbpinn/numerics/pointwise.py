@@ -18,7 +18,7 @@ from symbpinn.numerics.kernels import compile_kernel
 _LIMIT_STEPS = 1e-4 * np.arange(1, 5)
 _LIMIT_WEIGHTS = np.array([4.0, -6.0, 4.0, -1.0])
 # A gap that is still there this far away is no single point, and has no limit to take.
-_BESIDE = 1e-6
+_BESIDE = 1e-7
 
 
 def slot(partial: Partial) -> sympy.Symbol:

@@ -119,7 +119,7 @@ class Evaluator:
         known = markers.bound_coordinates(node, self._system.roles)
         if not (over := [k for k, symbol in enumerate(self._system.symbols) if symbol in known]):
             return self._values(inner, rows)
-        while inner.func == markers.AT:
+        while inner.func == markers.AT and not _moves(self._system, inner):
             rows, known, inner = (
                 self._moved(inner, rows),
                 known | markers.bound_coordinates(inner, self._system.roles),
@@ -178,6 +178,11 @@ class Evaluator:
             for axis in self._system.axes
         ]
         return replace(self._system.uncut, axes=tuple(axes))
+
+
+def _moves(system: System, at: sympy.Expr) -> bool:
+    """Whether the point depends on where it is asked for, as a shifted time does."""
+    return any(symbol in free_coordinates(system, value) for symbol, value in markers.fixed_by(at).items())
 
 
 def _sums(integrand: Callable, rows: np.ndarray, over: list[int], quadrature: Rule) -> np.ndarray:

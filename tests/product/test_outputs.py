@@ -24,6 +24,8 @@ def output(spec, solution, text, rival=None, tol=1e-7):
     ("text", "wanted"),
     [
         ("u(0.5, 1)", 1 / E),
+        ("argmax(u(0.5, t - 0.25))", 0.25),
+        ("maximum(u(0.5, t - 0.25) - u(0.5, t))", 1 - E**-0.25),
         ("u_x at x = 0 and t = 0", np.pi),
         ("integral(u) at t = 1", 2 / np.pi / E),
         ("integral(integral(u), t)", 2 / np.pi * (1 - 1 / E)),
