@@ -47,7 +47,7 @@ _LOW_ORDER = 1.5
 # Even at a shock the order comes to this, so a lower one is not extrapolated.
 _SHOCK_ORDER = 0.5
 # If the tolerance is this many budgets away, no more than that share of the budget is spent.
-_OUT_OF_REACH, _TOKEN_SHARE = 30.0, 0.005
+_OUT_OF_REACH, _TOKEN_SHARE = 30.0, 0.02
 
 
 class Refinement:
@@ -205,7 +205,7 @@ class Refinement:
             return "a finer solve would take longer than the budget allows"
         if self._estimates and self._converges_slowly(2) and seconds * slowing > _TOKEN_SHARE * self._budget:
             latest = self._estimates[-1]
-            levels = math.log(self._enough / latest.error) / math.log(
+            levels = math.log(self._enough / min(latest.error, latest.distance)) / math.log(
                 min(latest.ratio, self._ratio_at(_SHOCK_ORDER))
             )
             if levels * math.log(slowing) > math.log(_OUT_OF_REACH * self._budget / seconds):

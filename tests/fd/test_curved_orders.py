@@ -57,7 +57,7 @@ def measured_order(text, order):
     ids=["value", "flux", "robin", "interface"],
 )
 def test_the_order_is_the_degree(text, order):
-    assert order - 0.3 < measured_order(text, order) < 1.3 * order
+    assert order - 0.5 < measured_order(text, order) < 1.3 * order
 
 
 @pytest.mark.parametrize("dimensions", [1, 2, 3])

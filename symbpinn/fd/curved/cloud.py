@@ -48,7 +48,9 @@ class Cloud:
         return f"{len(self.nodes)} scattered nodes at degree {degree}"
 
     def at_degree(self, degree: int) -> "Cloud":
-        lower = functools.cache(lambda support: support and dataclasses.replace(support, degree=degree, wider=support))
+        lower = functools.cache(
+            lambda support: support and dataclasses.replace(support, degree=degree, wider=support)
+        )
         return Cloud(self.nodes, {name: lower(support) for name, support in self.supports.items()})
 
     def interpolation(self, name: str, orders: Orders, points: np.ndarray) -> list[Stencil]:

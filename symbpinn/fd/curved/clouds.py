@@ -10,7 +10,7 @@ from symbpinn.fd.curved.damping import damping
 from symbpinn.fd.curved.density import Density
 from symbpinn.fd.curved.frame import Frame
 from symbpinn.fd.curved.nodes import Layout, lay
-from symbpinn.fd.curved.rows import Claim, Rows, claims_of
+from symbpinn.fd.curved.rows import Claim, Rows, claims_of, order_of
 from symbpinn.fd.curved.support import Support
 from symbpinn.fd.curved.terrain import Terrain
 from symbpinn.fd.form import Form
@@ -48,6 +48,12 @@ class CloudScheme:
         self.form, self._survey, self._points = form, survey, settings.points
         self._frame = Frame(form.original, traits.units_of(form))
         self._terrain = Terrain(self._frame, traits.materials_for(form))
+        fluxes = [
+            each.place.normal for each in form.conditions if order_of(form, each.residual, str(each.field))
+        ]
+        self._permeable = [
+            s for s in self._terrain.sheets if s.kind == "interface" or s.place.normal in fluxes
+        ]
         self._damping = {name: damping(form, name) for name in form.original.names}
         self._flows = any(is_pressure(form, name) for name in form.original.names)
         self._cautious = self._flows or any(each != 0 for each in self._damping.values())
@@ -90,7 +96,9 @@ class CloudScheme:
         return Discretisation(mesh, self._terms(mesh, mesh, measures), sketch if sketched else None)
 
     def _cloud(self, density: Density, level: int) -> LaidCloud:
-        layout = lay(self._terrain, loads.resolving(density, level), np.random.default_rng(level))
+        layout = lay(
+            self._terrain, loads.resolving(density, level), np.random.default_rng(level), self._permeable
+        )
         nodes, claims = layout.nodes, claims_of(self.form, self._terrain, layout)
         twinned = np.flatnonzero(nodes.twins != np.arange(len(nodes)))
         supports: dict[str, Support | None] = dict.fromkeys(self.form.axes)

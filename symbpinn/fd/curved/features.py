@@ -27,7 +27,7 @@ _THINNEST = 1e-3
 # Surfaces whose normals have a cosine below this make a gap, and not a corner.
 _FACING = -0.95
 # Flux leaks at a corner of an interface as if from a point source, so there the spacing is this share.
-_AT_CORNER = 1e-4
+_AT_CORNER = 1e-2
 _NEIGHBOURS, _MOST_LOOKS = 12, 8
 # By the number of dimensions: surface nodes beyond which thin gaps get no more.
 _MOST_SURFACE_NODES = (0, math.inf, 12_000, 5000)
@@ -134,7 +134,9 @@ def for_data(terrain: Terrain, density: Density, survey: Survey) -> Density:
             places.setdefault(place, []).append(datum)
     for place, data in places.items():
         fixed = dict(place.fixed)
-        own = [[fixed[a.symbol]] if a.symbol in fixed else at for a, at in zip(system.space, lines, strict=True)]
+        own = [
+            [fixed[a.symbol]] if a.symbol in fixed else at for a, at in zip(system.space, lines, strict=True)
+        ]
         points = np.stack(np.meshgrid(*own, indexing="ij"), axis=-1).reshape(-1, frame.dimensions)
         steps = np.column_stack([each(column) for each, column in zip(spacings, points.T, strict=True)])
         kept = _is_near(terrain, place, points, steps)
@@ -166,7 +168,9 @@ def _for_curvature(
     within = inside(system, frame.to_system(frame.to_frame(probes[1:].reshape(-1, frame.dimensions))))
     columns, bends = np.ascontiguousarray(np.moveaxis(probes, 2, 0)), np.zeros(shifts.shape[:2])
     for datum in data:
-        kernel = compile_kernel([datum], [a.symbol for a in system.axes if a.role != "vary"], system.functions)
+        kernel = compile_kernel(
+            [datum], [a.symbol for a in system.axes if a.role != "vary"], system.functions
+        )
         for time in _times(terrain, datum, place):
             with np.errstate(all="ignore"):
                 values, above, below = np.split(kernel(*columns, *time)[0], [1, 1 + len(axes)])

@@ -1,6 +1,7 @@
 """The nodes of a mesh, and which of them are near each other by a way within their material."""
 
 import functools
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy.spatial import KDTree
 from symbpinn.fd.curved import scatter
 from symbpinn.fd.curved.density import Density
 from symbpinn.fd.curved.frame import Frame, nearest
-from symbpinn.fd.curved.terrain import Terrain
+from symbpinn.fd.curved.terrain import Sheet, Terrain
 
 # Equations are singular on a cylindrical axis, so its nodes stand this many spacings off it.
 _OFF_AXIS = 0.4
@@ -90,8 +91,8 @@ class Layout:
     feet: np.ndarray
 
 
-def lay(terrain: Terrain, density: Density, rng: np.random.Generator) -> Layout:
-    rim = scatter.evened(terrain, scatter.on_surfaces(terrain, density, rng), density)
+def lay(terrain: Terrain, density: Density, rng: np.random.Generator, permeable: Collection[Sheet]) -> Layout:
+    rim = scatter.evened(terrain, scatter.on_surfaces(terrain, density, rng), density, permeable)
     kinds = np.array([sheet.kind for sheet in terrain.sheets], dtype=str)[rim.sheets]
     feet = rim.points.copy()
     lifted = feet - (_OFF_AXIS * rim.sizes)[:, None] * rim.normals

@@ -5,7 +5,7 @@ a corner or an edge on purpose, so each one on a surface has a single normal and
 """
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +24,8 @@ _PUSHING = (1, 4, 8, 14)
 _CLEARANCE = 0.45
 # Surfaces whose normals have a cosine below this face each other, or stand back to back.
 _OPPOSED = -0.8
+# Spacings that nodes keep from a re-entrant corner, if their sheet goes on for that many the other way.
+_OFF_CORNER, _LONG = 1.2, 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +59,8 @@ def on_surfaces(terrain: Terrain, density: Density, rng: np.random.Generator) ->
     return rim_of(terrain, groups, density)
 
 
-def evened(terrain: Terrain, rim: Rim, density: Density) -> Rim:
+def evened(terrain: Terrain, rim: Rim, density: Density, permeable: Collection[Sheet]) -> Rim:
+    """The `permeable` sheets are those with a condition on the flux."""
     members = [rim.sheets == number for number in range(len(terrain.sheets))]
 
     def confine(old: np.ndarray, new: np.ndarray) -> np.ndarray:
@@ -73,7 +76,28 @@ def evened(terrain: Terrain, rim: Rim, density: Density) -> Rim:
         # Each face of a thin gap or slit needs its own nodes.
         interact = dot(rim.normals[:, None], rim.normals[neighbours]) > _OPPOSED
         points = _pushed(frame, points, rim.sizes, neighbours, interact, confine)
-    return rim_of(terrain, [points[own] for own in members], density)
+    groups = [
+        _off_corners(terrain, sheet, points[own], rim.sizes[own]) if sheet in permeable else points[own]
+        for sheet, own in zip(terrain.sheets, members, strict=True)
+    ]
+    return rim_of(terrain, groups, density)
+
+
+def _off_corners(terrain: Terrain, sheet: Sheet, points: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Without those near a place where the sheet ends inside the domain, unless it is short.
+
+    The flux is infinite at such a corner, and a condition imposed right beside it acts as a spurious source.
+    """
+    normals, axes = terrain.normals(sheet, points), np.eye(terrain.frame.dimensions)[:, None]
+    along = axes - normals * dot(normals, axes)[..., None]
+    along *= (sizes / np.maximum(length(along), 0.5))[..., None]
+    along = np.concatenate([along, -along])
+    ahead, behind = (
+        terrain.project(sheet, (points + reach * along).reshape(-1, len(axes)))
+        for reach in (_OFF_CORNER, -_LONG)
+    )
+    ends = ~ahead[1] & (terrain.label(ahead[0]) != OUTSIDE) & behind[1]
+    return points[~ends.reshape(along.shape[:2]).any(axis=0)]
 
 
 def between_surfaces(terrain: Terrain, rim: Rim, density: Density, rng: np.random.Generator) -> np.ndarray:

@@ -208,10 +208,12 @@ class Support:
     def _leaders(self) -> np.ndarray:
         """For each node, the one whose neighbours it uses, as a few nodes can share one factorisation.
 
-        Nodes on surfaces share with their own kind only.
+        Nodes on surfaces share with their own kind only, and not if they have ghosts.
         """
         leaders, rim = list(range(len(self.nodes))), len(self.nodes.normals)
-        free = [True] * len(leaders) + [False] * len(self.haunted)
+        sharing = np.arange(len(self.points)) < len(leaders)
+        sharing[self.haunted] = False
+        free = sharing.tolist()
         for leader, ring in enumerate(self.neighbours[:, : _RING[self.nodes.frame.dimensions]].tolist()):
             for node in ring if free[leader] else ():
                 if free[node] and (node < rim) == (leader < rim):
@@ -230,7 +232,9 @@ class Support:
             for part, offsets in self.chunks(distinct):
                 own = slice(*np.searchsorted(ranks, [part.start, part.stop]))
                 served = group[own]
-                weights[:, served] = spline_weights(offsets, degree, wanted, ranks[own] - part.start, at[served])
+                weights[:, served] = spline_weights(
+                    offsets, degree, wanted, ranks[own] - part.start, at[served]
+                )
         return weights
 
 
