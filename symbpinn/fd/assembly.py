@@ -200,9 +200,7 @@ class Assembly:
     @functools.cached_property
     def switches(self) -> bool:
         """Whether the equations change their form at times that depend on the solution."""
-        form = self._form
-        nodes = (node for each in form.equations.values() for node in each.residual.atoms(*JUMPS, *KINKS))
-        return any(form.words.slots_in(form.flat(node)) for node in nodes)
+        return self._form.switches(*JUMPS, *KINKS)
 
     @functools.cached_property
     def is_constrained(self) -> bool:

@@ -29,7 +29,7 @@ BEND = "bend"
 
 
 def bends_of(name: str) -> str:
-    """The auxiliary field of a field's bends. If a box has it, the field's high derivatives are taken from it.
+    """The auxiliary field of a field's bends, from which a box that has it takes the high derivatives.
 
     That changes nothing but the round-off, which falls from that of a fourth derivative to that of a second.
     """
@@ -122,11 +122,16 @@ class Box:
         return Sample(tuple(points for points, _ in samples), weights.ravel())
 
     def resample(self, name: str, values: np.ndarray, sample: Sample) -> np.ndarray:
+        return self.on_grid(name, (0,) * len(self.lines), values, sample.points)
+
+    def on_grid(
+        self, name: str, orders: Sequence[int], values: np.ndarray, grid: Sequence[np.ndarray]
+    ) -> np.ndarray:
+        """A derivative at each combination of coordinates, from a field's values, with a column a time."""
         times = values.shape[1]
-        for k, (line, points) in reversed(list(enumerate(zip(self.lines, sample.points, strict=True)))):
-            stencil = (
-                line.interpolation(points) if k in self.axes[name] else stencils.pick(0 * points.astype(int))
-            )
+        for k, (line, points) in reversed(list(enumerate(zip(self.lines, grid, strict=True)))):
+            flat = stencils.pick(np.zeros(len(points), dtype=int))
+            stencil = line.interpolation(points, orders[k]) if k in self.axes[name] else flat
             before = math.prod(len(self.lines[j]) for j in self.axes[name] if j < k)
             values = values.reshape(before, len(line) if k in self.axes[name] else 1, -1)
             values = apply_along(stencil, values)

@@ -39,33 +39,30 @@ NO_CLOCK = Clock()
 class Discrete:
     """The semi-discrete system `F(t, y, y', ...) = 0`, or `F(y) = 0` if the problem is steady."""
 
-    def __init__(
-        self,
-        form: Form,
-        discretisation: Discretisation,
-        timing: Spacing | None = None,
-        fit: Fit | None = None,
-    ) -> None:
-        self.form, self.discretisation, self.timing = form, discretisation, timing
+    def __init__(self, form: Form, discretisation: Discretisation) -> None:
+        self.form, self.discretisation = form, discretisation
+        self.timing: Spacing | None = None
+        """The steps that the data ask for."""
         self.system, self.mesh = form.original, discretisation.mesh
         self.size = size_of(self.mesh)
         self.spreads: np.ndarray | None = None
         """Each field's spread as measured on an earlier solution, which sharpens the tolerance."""
         self.impatient = False
         """Whether to break off a solve that the mesh has plainly lost."""
-        self.fit = fit
+        self.may_chatter = False
+        """Whether to break off one that chatters across a switch."""
+        self.fit: Fit | None = None
         offsets = np.where(np.abs(self._constant()) > _LARGE_OFFSET * self.scales(), self._constant(), 0)
-        self.assembly = Assembly(form, discretisation.terms, self.size, offsets=offsets).with_values(fit)
+        self.assembly = Assembly(form, discretisation.terms, self.size, offsets=offsets)
         self.starting = None
         if self.system.time:
-            self.starting = Assembly(
-                form, list(starting_terms(form, self.mesh)), self.size, stacked=True
-            ).with_values(fit)
+            terms = list(starting_terms(form, discretisation))
+            self.starting = Assembly(form, terms, self.size, stacked=True)
         sketch = discretisation.sketch
         self._sketch = sketch and functools.cache(lambda: Assembly(form, sketch(), self.size))
 
-    def with_values(self, fit: Fit) -> "Discrete":
-        """The same with other values for the unknown constants and functions, at almost no cost."""
+    def with_values(self, fit: Fit | None) -> "Discrete":
+        """A copy that can be solved, with these values for the unknown constants and functions."""
         other = copy.copy(self)
         other.fit, other.assembly = fit, self.assembly.with_values(fit)
         other.starting = self.starting and self.starting.with_values(fit)
@@ -79,7 +76,7 @@ class Discrete:
     def jacobians(self, time: float, *states: np.ndarray) -> list[sparse.csr_array]:
         """The derivatives of F with respect to each of the states."""
         with np.errstate(all="ignore"):
-            return self.assembly.jacobian(time, states).matrices()
+            return self.assembly.jacobian(time, states).matrices
 
     def initial(self, clock: Clock = NO_CLOCK) -> list[np.ndarray]:
         """The states at the start but for the highest derivative. Algebraic unknowns are only guessed."""
@@ -160,9 +157,8 @@ class Discrete:
             self._blocks(), state[0], tolerance, self.scales(), measured, algebraic, span.length
         )
         stages = Stages(self.assembly, self.linear_solver(clock), self.method(tolerance), control)
-        return March(stages, state, span, clock).run(
-            self.discretisation.unresolved if self.impatient else None
-        )
+        unresolved = self.discretisation.unresolved if self.impatient else None
+        return March(stages, state, span, clock).run(unresolved, self.may_chatter)
 
     def _march_explicitly(self, start: np.ndarray, clock: Clock, span: Span) -> History:
         algebraic = self.assembly.algebraic

@@ -67,7 +67,7 @@ class ExplicitMarch:
 
     def _linearise(self, time: float, state: np.ndarray) -> None:
         if self._conditions:
-            jacobian = self._conditions.jacobian(time, [state, 0 * state]).matrices()[0]
+            jacobian = self._conditions.jacobian(time, [state, 0 * state]).matrices[0]
             self._factors = sparse_factors(jacobian[self._edge][:, self._edge])
 
     def _conform(self, time: float, state: np.ndarray) -> np.ndarray:

@@ -91,6 +91,7 @@ class _Growth:
         self._terms: list[np.ndarray] = []
         self._checks: list[tuple[np.ndarray, np.ndarray]] = []
         self._bytes = 0
+        self._plan: Plan | None = None
 
     def lively(self, threshold: float) -> list[Degrees]:
         """The surprising members, and those of low degree, whose surprise may vanish by symmetry."""
@@ -154,7 +155,11 @@ class _Growth:
 
     def _member(self, row: np.ndarray) -> Answer:
         values = {axis.name: float(value) for axis, value in zip(self._axes, row, strict=True)}
-        plan = Plan(self._single, self._settings.fd, Fit(values))
+        plan = self._plan = (
+            self._plan.with_values(Fit(values))
+            if self._plan
+            else Plan(self._single, self._settings.fd, Fit(values))
+        )
         clock = Clock(self._clock.deadline - (1 - _MEMBER_TIME) * min(self._clock.left, 1e9))
         try:
             answers = list(Refinement(plan, _MEMBER_SHARE * self._settings.tol, clock))

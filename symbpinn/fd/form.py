@@ -86,16 +86,29 @@ class Form:
     @functools.cached_property
     def depth(self) -> int:
         """The highest order of a derivative in time."""
-        flats = [self.flat(each.residual) for each in (*self.equations.values(), *self.conditions)]
-        flats += [self.flat(each.integrand) for each in self.integrals]
-        rates = (slot.rate for flat in flats for slot in self.words.slots_in(flat).values())
-        return max(max(rates, default=0), bool(self.system.time))
+        given = [each.residual for each in (*self.equations.values(), *self.conditions)]
+        return max(
+            bool(self.system.time), *map(self.rate, [*given, *(each.integrand for each in self.integrals)])
+        )
 
     @functools.cached_property
     def rates(self) -> dict[str, int]:
-        """The highest order of a derivative in time in each field's own equation."""
-        slots = {name: self.words.slots_in(self.flat(each.residual)) for name, each in self.equations.items()}
-        return {name: max((s.rate for s in each.values()), default=0) for name, each in slots.items()}
+        """That in each field's own equation."""
+        return {name: self.rate(each.residual) for name, each in self.equations.items()}
+
+    def rate(self, expression: sympy.Expr) -> int:
+        """The highest order of a derivative in time in the expression."""
+        return max((slot.rate for slot in self.slots(expression)), default=0)
+
+    def switches(self, *kinds: type) -> bool:
+        """Whether the equations hold a function of one of these kinds that depends on the solution."""
+        return any(
+            self.slots(node) for each in self.equations.values() for node in each.residual.atoms(*kinds)
+        )
+
+    def slots(self, expression: sympy.Expr) -> list[Slot]:
+        """Those of an expression that need not be flat."""
+        return list(self.words.slots_in(self.flat(expression)).values())
 
     def flat(self, expression: sympy.Expr) -> sympy.Expr:
         """With derivatives carried out, symbols for the slots, and each point load spread over its cell."""

@@ -43,11 +43,11 @@ class GrowthWatch:
         seed = self._random.standard_normal(len(self._scales), np.float32)
         start[0] += _SEED / np.linalg.norm(seed) * seed * self._scales
         before = self._size(start, step)
-        residual = np.outer(pencil.matrices()[0] @ start[0], np.ones(method.stages))
+        residual = pencil.pattern.apply(pencil.entries[0], start[0])[:, None].repeat(method.stages, axis=1)
         if len(start) > 1:
             states = method.states(start, np.zeros_like(residual), step)
             residual += sum(
-                matrix @ state for matrix, state in zip(pencil.matrices()[2:], states[2:], strict=True)
+                matrix @ state for matrix, state in zip(pencil.matrices[2:], states[2:], strict=True)
             )
         rises = -method.rises(solve(method.modes(residual)))
         ends = [each[:, -1] for each in method.states(start, rises, step)[:-1]]

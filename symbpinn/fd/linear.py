@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, gmres
 
+from symbpinn.fd import direct
 from symbpinn.fd.assembly import Assembly, States
-from symbpinn.fd.direct import Direct, SingularError, Solve
+from symbpinn.fd.direct import SingularError, Solve
 from symbpinn.fd.pencil import Pencil
 from symbpinn.fd.separable import Separable
 from symbpinn.fd.terms import Discretisation
@@ -56,12 +57,11 @@ class LinearSolver:
         self._given_scales, self._discretisation = scales, discretisation
         self._ladder = list(self._preconditioners())
         self._trusted_from = np.inf
-        self._last_direct: Direct | None = None
 
     @property
     def cheap(self) -> bool:
         """Whether a new Jacobian costs no more than a few solves."""
-        return not self._ladder and self._direct(self.pencil).banded
+        return not self._ladder and direct.is_banded(self.pencil.pattern)
 
     def linearise(self, time: float, states: States, damping: float = 0.0, rate: float = 1.0) -> None:
         """`rate` is that at which an iteration with the last factors converged, which vouches for them."""
@@ -83,7 +83,7 @@ class LinearSolver:
                 return self._iterative(shifts, accuracy)
             except SingularError:
                 self._ladder.pop(0)
-        return self._direct(self.pencil).factor(self.pencil, shifts)
+        return direct.factors(self.pencil, shifts, self.scales)
 
     @functools.cached_property
     def scales(self) -> np.ndarray:
@@ -92,7 +92,7 @@ class LinearSolver:
         if scales.all():
             return scales
         entries = np.abs(self.pencil.entries).sum(axis=0)
-        sums = pattern.row_sums(entries * scales[pattern.columns])[pattern.rows]
+        sums = pattern.apply(entries, scales)[pattern.rows]
         telling = (scales[pattern.columns] == 0) & (entries > 0) & (sums > 0)
         least = np.where(scales > 0, scales, np.inf)
         np.minimum.at(least, pattern.columns[telling], sums[telling] / entries[telling])
@@ -111,12 +111,7 @@ class LinearSolver:
             dimensions = given.mesh.site(next(iter(blocks))).points.shape[1]
             if dimensions > 2 and self._assembly.size > _MULTIGRID_FROM:
                 yield self._multigrid
-            yield lambda shifts: self._direct(self._rough_pencil()).factor(self._rough_pencil(), shifts)
-
-    def _direct(self, pencil: Pencil) -> Direct:
-        if self._last_direct is None or self._last_direct.pattern is not pencil.pattern:
-            self._last_direct = Direct(pencil.pattern, self.scales)
-        return self._last_direct
+            yield lambda shifts: direct.factors(self._rough_pencil(), shifts, self.scales)
 
     @functools.cached_property
     def _sketched(self) -> Assembly:
@@ -163,7 +158,7 @@ class LinearSolver:
         size = np.abs(shifts).mean()
         if size < self._trusted_from / 4:
             signs = random_signs(self._assembly.size)
-            images = np.array([matrix @ (signs * self.scales) for matrix in self.pencil.matrices()])
+            images = np.array([matrix @ (signs * self.scales) for matrix in self.pencil.matrices])
             left = rough(shifts[:, None] ** np.arange(len(images)) @ images) / self.scales - signs
             if not np.sqrt(np.mean(np.abs(left) ** 2)) < _GOOD_ENOUGH:
                 return False

@@ -1,6 +1,7 @@
 """Adaptive steps in time, each as long as its polynomial stays within the tolerance."""
 
 import contextlib
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -25,6 +26,8 @@ _INSTANT = 1e-11
 _MOST_SETTLINGS = 3
 # Round-off is measured again after this many steps.
 _NOISE_INTERVAL = 16
+# Equations that switch are taken to chatter if this many steps cover less than that share of the span.
+_CHATTER_STEPS, _CHATTER = 150, 0.1
 
 
 @dataclass
@@ -41,6 +44,10 @@ class UnresolvedError(ArithmeticError):
     """The mesh lost the solution, after this much of it."""
 
     history: History
+
+
+class ChatterError(ArithmeticError):
+    """The solution crosses a switch in the equations to and fro."""
 
 
 class _Piece(NamedTuple):
@@ -66,15 +73,25 @@ class March:
         """Whether this is a start or a stop, where the algebraic unknowns may jump."""
         self._attempts = self._settled = 0
 
-    def run(self, unresolved: Callable[[np.ndarray], bool] | None = None) -> History:
+    def run(
+        self, unresolved: Callable[[np.ndarray], bool] | None = None, may_chatter: bool = False
+    ) -> History:
         """`unresolved` is asked whenever the steps shrink, as they do once a mesh has lost the solution."""
         # Solves at different tolerances must not take the same steps, or they would share their error.
         share = _FIRST_STEP * self._tolerance.relative ** (1 / self._method.stages)
         step = share * (self._span.stops[-1] - self._span.start)
         for stop in self._span.stops:
+            recent: deque[float] = deque(maxlen=_CHATTER_STEPS)
             self._fresh, self._settled, longest = True, 0, 0.0
             while self._time != stop:
                 step = self._advance(step, stop)
+                recent.append(self._time)
+                if (
+                    may_chatter
+                    and len(recent) == _CHATTER_STEPS
+                    and np.ptp(recent) < _CHATTER * self._span.length
+                ):
+                    raise ChatterError
                 shrunk = abs(step) < longest / 2
                 if shrunk and unresolved and unresolved(self._state[0]):
                     raise UnresolvedError(self._recorder.history())
@@ -144,9 +161,12 @@ class March:
         return _Piece(step, start, series, sizes)
 
     def _kick(self, rises: np.ndarray, step: float) -> np.ndarray:
-        """The error if the equations switched before the first stage, which the stages alone cannot show."""
-        jump = self._method.states(self._state, rises, step)[-1] @ self._method.to_start - self._top_rate
-        return (jump * ~self._assembly.algebraic * self._method.nodes[0] * step ** len(self._state))[:, None]
+        """The errors from a switch that the stages cannot show: before the first, and in a velocity."""
+        method, depth, orders = self._method, len(self._state), self._assembly.orders
+        *_, carried, top = method.states(self._state, rises, step)
+        early = (top @ method.to_start - self._top_rate) * method.nodes[0] * step * (orders > 0)
+        within = (carried - self._state[-1][:, None]) @ method.to_series[:, -1] * (orders == depth)
+        return self._stages.lasting(np.column_stack([early, within]) * step ** (depth - 1))
 
     def _accept(self, piece: _Piece, times: np.ndarray, rises: np.ndarray, end: float) -> None:
         states = self._method.states(self._state, rises, piece.step)

@@ -113,7 +113,7 @@ class Newton:
             solve = self._factor(y, damping)
             step = solve(residual)[0]
             trial = self._residual(y - step)
-            inertia = self._solver.pencil.matrices()[0].diagonal() * (damping / (1 + damping))
+            inertia = self._solver.pencil.matrices[0].diagonal() * (damping / (1 + damping))
             miss = self._norm(solve(trial - inertia * step)) / max(self._norm(step), 1e-300)
             if miss < 1:
                 y, residual = y - step, trial

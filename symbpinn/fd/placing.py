@@ -82,7 +82,7 @@ class Placing:
         return claimed
 
     def _height(self, condition: Constraint) -> int:
-        slots = self._form.words.slots_in(self._form.flat(condition.residual)).values()
+        slots = self._form.slots(condition.residual)
         return max((sum(slot.orders) for slot in slots), default=0)
 
     def _sides(self) -> Iterator[Term]:

@@ -1,5 +1,9 @@
 """Chooses the scheme from the equations."""
 
+import copy
+import dataclasses
+import functools
+
 import numpy as np
 import sympy
 
@@ -8,6 +12,7 @@ from symbpinn.fd.conservative import ConservativeScheme
 from symbpinn.fd.discrete import Discrete
 from symbpinn.fd.form import Form
 from symbpinn.fd.scheme import BoxScheme
+from symbpinn.fd.sliding import softened
 from symbpinn.fd.solution import GridSolution
 from symbpinn.fd.survey import Survey
 from symbpinn.fd.terms import Mesh, Scheme
@@ -23,9 +28,22 @@ class Plan:
     """All the work that does not depend on the mesh. `fit` has values for unknowns and `vary` parameters."""
 
     def __init__(self, system: System, settings: FdSettings, fit: Fit | None = None) -> None:
-        self.form, self.settings, self.fit = Form(system), settings, fit
-        self.survey = Survey(self.form, fit)
-        self.timing = self.survey.spacing(system.time, system.time.length).graded() if system.time else None
+        self.form, self.settings = Form(system), settings
+        self._lumped = functools.cache(
+            lambda: Discrete(self.form, self.scheme.discretise(self.scheme.first()))
+        )
+        self._choose(fit)
+
+    def with_values(self, fit: Fit) -> "Plan":
+        """The same for other values. It shares the work on the equations."""
+        other = copy.copy(self)
+        other._choose(fit)
+        return other
+
+    def _choose(self, fit: Fit | None) -> None:
+        time = self.form.original.time
+        self.fit, self.survey = fit, Survey(self.form, fit)
+        self.timing = self.survey.spacing(time, time.length).graded() if time else None
         self.scheme = self._scheme()
 
     def chosen_mesh(self) -> Mesh:
@@ -35,8 +53,20 @@ class Plan:
             mesh = self.scheme.finer(mesh, None, np.empty(0))
         return mesh
 
-    def discrete(self, mesh: Mesh) -> Discrete:
-        return Discrete(self.form, self.scheme.discretise(mesh), self.timing, self.fit)
+    def discrete(self, mesh: Mesh, softness: float = 0.0) -> Discrete:
+        """With any `softness`, switches on the solution become ramps of that relative width."""
+        if self.form.system.space or softness:
+            given = self.scheme.discretise(mesh)
+            if softness:
+                terms = [
+                    t._replace(expression=softened(self.form, t.expression, softness)) for t in given.terms
+                ]
+                given = dataclasses.replace(given, terms=terms)
+            discrete = Discrete(self.form, given).with_values(self.fit)
+        else:
+            discrete = self._lumped().with_values(self.fit)
+        discrete.timing = self.timing
+        return discrete
 
     @property
     def is_provisional(self) -> bool:

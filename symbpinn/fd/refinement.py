@@ -12,8 +12,9 @@ from symbpinn.fd.conservative import ConservativeScheme
 from symbpinn.fd.discrete import Discrete
 from symbpinn.fd.estimate import Estimate, estimate
 from symbpinn.fd.history import OutOfRoomError
+from symbpinn.fd.kernel import JUMPS
 from symbpinn.fd.linear import OutOfTimeError
-from symbpinn.fd.marching import UnresolvedError
+from symbpinn.fd.marching import ChatterError, UnresolvedError
 from symbpinn.fd.plan import Plan
 from symbpinn.fd.solution import GridSolution
 from symbpinn.fd.terms import Mesh, size_of
@@ -37,6 +38,8 @@ _SHARED = {False: 0.05, True: 2.0}
 # This many solves may be broken off because the grid has plainly lost the solution.
 _MOST_UNRESOLVED = 4
 _MOST_STALLS = 3
+# A switch that chatters becomes a ramp this many tolerances wide, so that the steps can stay on it.
+_SOFTNESS = 10.0
 # A solution this good is not given up for a later one that seems worse.
 _FINE = 1e-4
 _LARGE_BLOCK = 32_000_000
@@ -62,6 +65,7 @@ class Refinement:
             lambda discrete, tolerance, last: discrete.solve(tolerance, clock, guess=last)
         )
         self._dimensions = len(self._system.space)
+        self._softness = 0.0
         self._best: Answer | None = None
 
     def __iter__(self) -> Iterator[Answer]:
@@ -116,7 +120,8 @@ class Refinement:
     def _attempt(self) -> GridSolution | None:
         """The solution or, after a failure, as much of it as there is."""
         self._clock.report(self._mesh.label or f"time tolerance {self._tolerance:.0e}")
-        self._discrete = discrete = self._plan.discrete(self._mesh)
+        self._discrete = discrete = self._plan.discrete(self._mesh, self._softness * self._tolerance)
+        discrete.may_chatter = not (self._dimensions or self._softness) and self._plan.form.switches(*JUMPS)
         discrete.spreads = self._estimates[-1].spreads if self._estimates else None
         discrete.impatient = self._unresolved < _MOST_UNRESOLVED and not self._plan.settings.points
         try:
@@ -127,6 +132,10 @@ class Refinement:
             self._unresolved += 1
             self._failures = [failure]
             return GridSolution(self._system, self._mesh, failure.history)
+        except ChatterError:
+            self._softness = _SOFTNESS
+            self._begin()
+            return self._attempt()
         except ArithmeticError as failure:
             self._failures.append(failure)
             if failures.are_final(self._system, self._failures) and not self._plan.may_conserve:

@@ -2,15 +2,19 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import expm
 from scipy.sparse.linalg import spsolve
 
 from symbpinn.fd.direct import SingularError, sparse_factors
 from symbpinn.fd.discrete import Discrete
+from symbpinn.fd.stencils import weights
 from symbpinn.model.errors import SolveError
 
 _MOST_ITERATIONS, _CONVERGED = 30, 1e-10
 # Conditions on one side use those on another at most this many times over, at the corners of a box.
 _SWEEPS = 4
+# Conditions are differentiated in time by differences this far apart, as a share of the span.
+_INSTANT = 1e-3
 
 
 class SemiDiscrete:
@@ -36,6 +40,8 @@ class SemiDiscrete:
             orders = discrete.assembly.orders
             self._held = np.flatnonzero(np.arange(discrete.form.depth)[:, None] < orders)
             self._sought = orders * self.size + np.arange(self.size)
+            self._lags = self._lags_of_rows(span.start)
+            self._instant = _INSTANT * span.length
             self.z0 = self._states[self._held]
 
     def rhs(self, t: float, z: np.ndarray) -> np.ndarray:
@@ -54,10 +60,33 @@ class SemiDiscrete:
         values = self._complete(t, z)[0]
         return {name: values[block].copy() for name, block in self.blocks.items()}
 
+    def _lags_of_rows(self, t: float) -> np.ndarray:
+        """How often each row is differentiated in time before it holds what is sought.
+
+        Under a term such as `u_txx` the values on a wall evolve, though their condition has no rate in it.
+        """
+        pencil = self._discrete.assembly.jacobian(t, list(self._states.reshape(-1, self.size)))
+        pattern, lags = pencil.pattern, np.full(self.size, len(pencil.entries))
+        for rate, entries in enumerate(pencil.entries):
+            wanting = self._discrete.assembly.orders[pattern.columns[entries != 0]] - rate
+            np.minimum.at(lags, pattern.rows[entries != 0], wanting)
+        return lags % len(pencil.entries)
+
     def _whole(self, t: float, states: np.ndarray) -> sparse.csr_array:
         whole = sparse.hstack(self.jacobians(t, *states), format="csr")
         whole.eliminate_zeros()
+        whole.indices += self.size * np.repeat(self._lags, np.diff(whole.indptr)).astype(whole.indices.dtype)
         return whole
+
+    def _rows(self, t: float, states: np.ndarray) -> np.ndarray:
+        """The residual, with each lagging row differentiated along the Taylor series of the states."""
+        rows = self.residual(t, *states)
+        for lag in set(self._lags.tolist()) - {0}:
+            offsets = self._instant * np.arange(-3, 4)
+            moved = [expm(each * np.eye(len(states), k=1)) @ states for each in offsets]
+            along = [self.residual(t + each, *there) for each, there in zip(offsets, moved, strict=True)]
+            rows = np.where(self._lags == lag, weights(offsets[None], lag)[0] @ along, rows)
+        return rows
 
     def _complete(self, t: float, z: np.ndarray) -> np.ndarray:
         """All the states: Newton's method finds each unknown's highest rate, or its value if it has none."""
@@ -66,11 +95,17 @@ class SemiDiscrete:
         try:
             for _ in range(_MOST_ITERATIONS):
                 whole = self._whole(t, states)
-                residual = self.residual(t, *states)
-                self._states[self._sought] -= sparse_factors(whole[:, self._sought]).solve(residual)
-                if (
-                    np.abs(self.residual(t, *states)) <= _CONVERGED * (abs(whole) @ np.abs(self._states))
-                ).all():
+                self._states[self._sought] -= sparse_factors(whole[:, self._sought]).solve(
+                    self._rows(t, states)
+                )
+                sizes = abs(whole) @ np.abs(self._states)
+                sizes += (
+                    (self._lags > 0)
+                    * np.abs(states[0]).max()
+                    * abs(whole).sum(axis=1)
+                    / self._instant**self._lags
+                )
+                if (np.abs(self._rows(t, states)) <= _CONVERGED * sizes).all():
                     return states
         except SingularError:
             pass

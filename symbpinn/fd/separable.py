@@ -36,14 +36,15 @@ class Separable:
         ]
         self._semilinear = semilinear
         self._loaded: Pencil | None = None
+        self._edge: _Edge
 
     def factor(self, pencil: Pencil, shifts: np.ndarray, scales: np.ndarray) -> Solve:
         """Complex shifts come from steps in time, which need few digits, so they get single precision."""
         if pencil is not self._loaded:
-            self._load(pencil.matrices(), scales)
+            self._load(pencil.matrices, scales)
             self._loaded = pencil
         powers = shifts ** np.arange(len(pencil.entries))[:, None]
-        kind = np.dtype(np.complex64 if np.iscomplexobj(shifts) else float)
+        kind, real = map(np.dtype, ("complex64", "float32") if np.iscomplexobj(shifts) else ("float64",) * 2)
         solves = [team.factor(powers, kind) for team in self._teams]
         edge = self._edge
 
@@ -51,7 +52,7 @@ class Separable:
             """The eigenvectors are real, so real and imaginary parts are columns of their own."""
             columns = np.ascontiguousarray(right.T).view(float)
             on_edge = columns.take(edge.rows, axis=0)
-            parts = (columns * self._weights[:, None]).astype(np.finfo(kind).dtype, copy=False)
+            parts = (columns * self._weights[:, None]).astype(real, copy=False)
             parts[edge.near] = parts.take(edge.near, axis=0) - edge.inwards @ edge.solve(on_edge)
             for each in solves:
                 each(parts)
@@ -120,7 +121,7 @@ class _Team:
         for chosen, fields in self._groups.items():
             spectrum = np.zeros((len(matrices), len(fields), len(fields), 1))
             for basis, operators in zip(chosen, lines, strict=True):
-                values = basis.diagonal(operators[:, fields][:, :, fields])
+                values = basis.diagonal(_among(operators, fields))
                 spectrum = (spectrum[..., None] + values[..., None, :]).reshape(*spectrum.shape[:3], -1)
             self._spectra.append(spectrum)
 
@@ -128,19 +129,19 @@ class _Team:
         """Takes in what the rows do to a constant in each field."""
         local = np.array([[each[:, layer.block] for each in responses] for layer in self.layers])
         local, inside = np.moveaxis(local, 2, 0), self.layers[0].within.all(axis=0)
-        means = local @ (inside / inside.sum())
-        self._means = np.zeros_like(means)
+        together = np.zeros(local.shape[1:3], dtype=bool)
         for fields in self._groups.values():
-            self._means[:, *np.ix_(fields, fields)] = means[:, *np.ix_(fields, fields)]
+            together[np.ix_(fields, fields)] = True
+        self._means = together * (local @ (inside / inside.sum()))
         local[..., ~inside] = self._means[..., None]
-        self._evolving = [k for k in range(len(self.layers)) if means[1:, k, k].any()]
-        self._local = local[:, *np.ix_(self._evolving, self._evolving)]
+        self._evolving = [k for k in range(len(self.layers)) if self._means[1:, k, k].any()]
+        self._local = _among(local, self._evolving)
 
     def factor(self, powers: np.ndarray, kind: np.dtype) -> Callable[[np.ndarray], None]:
         """For a column of powers of each shift, a solve in place, with a column for each part of a number."""
         size, inverses = np.abs(powers).max(), []
         for fields, spectrum in zip(self._groups.values(), self._spectra, strict=True):
-            whole = (spectrum + self._means[:, *np.ix_(fields, fields), None]) / size
+            whole = (spectrum + _among(self._means, fields)[..., None]) / size
             table = _combined(np.moveaxis(whole, 0, -1), powers).astype(kind)
             inverses.append(_inverse(np.ascontiguousarray(table.mT)) / float(size))
         swap = _inverse(self._swap(powers).astype(kind)) if kind.kind == "c" and self._evolving else ()
@@ -159,11 +160,15 @@ class _Team:
 
     def _swap(self, powers: np.ndarray) -> np.ndarray:
         """The reactions at each node over their mean, with the shifts along the last axis."""
-        means = np.einsum("rij,rs->sij", self._means[:, *np.ix_(self._evolving, self._evolving)], powers)
+        means = np.einsum("rij,rs->sij", _among(self._means, self._evolving), powers)
         factors = np.einsum("sik,rs->irks", np.linalg.inv(means), powers)
         columns = self._local.reshape(-1, np.prod(self._local.shape[2:])).T
         ratios = _combined(columns, factors.reshape(len(factors), -1, powers.shape[1]))
         return ratios.reshape(*self._local.shape[1:], -1)
+
+
+def _among(table: np.ndarray, fields: list[int]) -> np.ndarray:
+    return table.take(fields, axis=1).take(fields, axis=2)
 
 
 def _combined(real: np.ndarray, factors: np.ndarray) -> np.ndarray:

@@ -1,14 +1,21 @@
 """The baseline's answer: values on a mesh over time, with their interpolant."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from symbpinn.fd.box import Box
 from symbpinn.fd.history import History
 from symbpinn.fd.stencils import Stencil, pick
 from symbpinn.fd.terms import Mesh, Sample
 from symbpinn.model.system import Partial, System
+
+# This many points are checked for being a grid, on which the interpolant works one axis at a time.
+_MANY_POINTS = 10_000
+# That takes all the unknowns at each of its times, which pays up to this many for each point.
+_MOST_STORED = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +53,22 @@ class GridSolution:
             order and s not in field.args for s, order in zip(system.symbols, partial.orders, strict=False)
         ):
             return np.zeros(len(points))
+
+        if len(points) > _MANY_POINTS and space and isinstance(self.mesh, Box):
+            axes, places = zip(
+                *(np.unique(each, return_inverse=True) for each in points.T[: space + bool(system.time)]),
+                strict=True,
+            )
+            stored = self.mesh.size * (len(axes[-1]) if system.time else 1)
+            if math.prod(map(len, axes)) <= 2 * len(points) and stored <= _MOST_STORED * len(points):
+                states = (
+                    self.history.at(axes[space], partial.orders[space])
+                    if system.time
+                    else self.history.values.T
+                )
+                values = states[self.mesh.blocks[partial.field]]
+                table = self.mesh.on_grid(partial.field, partial.orders, values, axes[:space])
+                return table.reshape(*map(len, axes))[places]
 
         def in_time(chosen: np.ndarray) -> Stencil:
             if system.time:

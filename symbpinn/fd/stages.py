@@ -31,13 +31,18 @@ class Stages:
         """Whether the next step takes a new Jacobian."""
         self._factored_for, self._shortest, self._longest = 0.0, np.inf, np.inf
         self._rate, self._iterations = 1.0, 0
+        # On a grid some node or other is always at a switch, and counts for little.
+        self._exacting = assembly.switches and tolerance.lumped
 
     def find(
         self, start: list[np.ndarray], times: np.ndarray, step: float, guess: np.ndarray
     ) -> np.ndarray | None:
         """The rises from the start to the stages, or None if the iteration does not converge."""
         try:
-            return self._iterate(start, times, step, guess)
+            rises = self._iterate(start, times, step, guess)
+            if rises is None or (self._exacting and self._is_deceived(start, times, step, rises)):
+                return None
+            return rises
         except SingularError:
             self._factored_for = 0.0
             return None
@@ -52,6 +57,9 @@ class Stages:
         held = self._iterations > _EASY_ITERATIONS or (factor < _HOLD[cheap] and not self.stale)
         return min(factor, 1.0) if held else factor
 
+    def lasting(self, errors: np.ndarray) -> np.ndarray:
+        return self.tolerance.lasting(errors, self.assembly.orders) if self._exacting else errors
+
     def measure_noise(self, start: list[np.ndarray]) -> None:
         states = [*start, np.zeros_like(start[0])]
         self.tolerance.hear(np.abs(round_off(self.solver, self.solve, states, len(self.method.shifts))).T)
@@ -63,12 +71,12 @@ class Stages:
         for count in range(1, _MOST_ITERATIONS + 1):
             states = method.states(start, rises, step)
             if count == 1:
-                self._factor(times, states, step)
-            change = method.rises(self.solve(method.modes(self.assembly.residual(times, states))))
+                self._factor(times, states, step, method.stages // 2)
+            change = self._change(times, states)
             rises -= change
             if count < 3:
                 tolerance.renew(start[0], rises, step)
-            length = tolerance.norm(change)
+            length = tolerance.norm(self.lasting(change))
             self._rate, self._iterations = length / previous, count
             rate = self._rate if count > 1 else 0.5
             if length <= NEWTON_SHARE / 10 or length * rate <= NEWTON_SHARE * (1 - rate):
@@ -84,10 +92,20 @@ class Stages:
         self._longest = _WARY * abs(step)
         return None
 
-    def _factor(self, times: np.ndarray, states: list[np.ndarray], step: float) -> None:
+    def _is_deceived(
+        self, start: list[np.ndarray], times: np.ndarray, step: float, rises: np.ndarray
+    ) -> bool:
+        """A Jacobian from the stiff side of a switch makes any change look small, so the end's is tried."""
+        states, self.stale = self.method.states(start, rises, step), True
+        self._factor(times, states, step, -1)
+        return not self.tolerance.norm(self._change(times, states)) < 1
+
+    def _change(self, times: np.ndarray, states: list[np.ndarray]) -> np.ndarray:
+        return self.method.rises(self.solve(self.method.modes(self.assembly.residual(times, states))))
+
+    def _factor(self, times: np.ndarray, states: list[np.ndarray], step: float, stage: int) -> None:
         if self.stale:
-            middle = self.method.stages // 2
-            self.solver.linearise(times[middle], [each[:, middle] for each in states], rate=self._rate)
+            self.solver.linearise(times[stage], [each[:, stage] for each in states], rate=self._rate)
             self._factored_for, self._shortest, self.stale = 0.0, np.inf, False
         if step != self._factored_for:
             self.solve = self.solver.factor(self.method.shifts / step, _LINEAR_ACCURACY)

@@ -7,15 +7,16 @@ import sympy
 from scipy import sparse
 
 from symbpinn.fd.form import Form
-from symbpinn.fd.terms import Mesh, Slot, Term, into_rows, size_of
+from symbpinn.fd.terms import Discretisation, Slot, Term, into_rows, size_of
 from symbpinn.model.errors import unsupported
 from symbpinn.model.system import Constraint
 from symbpinn.numerics.geometry import on_place
 
 
-def starting_terms(form: Form, mesh: Mesh) -> Iterator[Term]:
+def starting_terms(form: Form, discretisation: Discretisation) -> Iterator[Term]:
     """Each condition takes the rows of its field's next rate. What has none is held at a guess."""
-    size, system = size_of(mesh), form.original
+    mesh, system = discretisation.mesh, form.original
+    size = size_of(mesh)
     taken = np.zeros(size, dtype=int)
 
     def scatter(block: slice, rates: np.ndarray | int, holds: np.ndarray) -> sparse.csr_array:
@@ -34,6 +35,11 @@ def starting_terms(form: Form, mesh: Mesh) -> Iterator[Term]:
             holds = (taken[block] < form.rates[name]) & on_place(system, condition.place, points)
         yield Term(form.flat(condition.residual), site, scatter(block, taken[block], holds))
         taken[block] += holds
+    # An equation may divide by an integral, which a guess of zero would not survive.
+    for block in (mesh.blocks[name] for name, integrand, _ in form.integrals if not form.rate(integrand)):
+        for term in (term for term in discretisation.terms if term.scatter[block].nnz):
+            yield term._replace(scatter=scatter(slice(0, size), 0, np.ones(size, dtype=bool)) @ term.scatter)
+        taken[block] += 1
     for name, block in mesh.blocks.items():
         for rate in range(taken[block].min(), form.depth):
             guess = system.scales[name].offset if name in system.scales and not rate else 0
@@ -42,8 +48,7 @@ def starting_terms(form: Form, mesh: Mesh) -> Iterator[Term]:
 
 
 def _rate(form: Form, condition: Constraint) -> int:
-    rate = max(slot.rate for slot in form.words.slots_in(form.flat(condition.residual)).values())
-    if rate >= form.depth:
+    if (rate := form.rate(condition.residual)) >= form.depth:
         raise unsupported(
             "finite differences cannot start from the highest derivative in time",
             "give the value of each field at the start",

@@ -16,6 +16,8 @@ _BLOWN_UP = 1e3
 _EARLY_SLACK = 30.0
 # No node may be further off than this many tolerances, or among many it could jump a pole unnoticed.
 _PEAK = 8
+# An error in a velocity is taken to act for this share of the span.
+_LASTING = 0.01
 
 
 class Tolerance:
@@ -38,11 +40,11 @@ class Tolerance:
         self.relative, self.scales = relative, scales
         self._starts, self._end = np.array([block.start for block in blocks]), blocks[-1].stop
         self._counts = np.diff(self._starts, append=self._end)
-        self._lumped = bool((self._counts == 1).all())
+        self.lumped = bool((self._counts == 1).all())
         self._passive = np.array([algebraic[block].all() for block in blocks])
         self._origin, self._spreads, self._span = start, scales[self._starts], span
         self._caps = self._spreads if measured else np.inf
-        first, floors = self._sizes(start[:, None])[:, 0], _FLOOR[self._lumped] * self._spreads
+        first, floors = self._sizes(start[:, None])[:, 0], _FLOOR[self.lumped] * self._spreads
         self._floors = np.where(first > 0, np.minimum(floors, first), floors)
         self._moved, self._moving, self._noise, self._wanted = np.zeros((4, len(blocks)))
         self._elapsed = self._share = 0.0
@@ -56,6 +58,16 @@ class Tolerance:
         scales = np.maximum(np.minimum(scales, np.maximum(self._caps, _OUTGROWN * scales)), self._floors)
         self._wanted = self.relative * scales + _ROUND_OFF * sizes
         self._wanted[self._passive] /= self._share**0.5
+
+    def lasting(self, errors: np.ndarray, orders: np.ndarray) -> np.ndarray:
+        """The short steps at a switch leave errors in a velocity, which act for far longer.
+
+        They count against how far a field has moved, since it may well be zero at the switch.
+        """
+        nearness = np.minimum(self._wanted / (self.relative * np.maximum(self._moving, self._floors)), 1)
+        factors = np.ones(len(errors))
+        factors[: self._end] = nearness * (_LASTING / self._share) ** np.maximum(orders[: self._end] - 1, 0)
+        return errors * np.maximum(factors, 1)[:, None]
 
     def hear(self, noise: np.ndarray) -> None:
         """Takes note of the round-off in the unknowns, which no step can beat."""
@@ -86,7 +98,7 @@ class Tolerance:
 
     def _sizes(self, columns: np.ndarray, peaks: bool = False) -> np.ndarray:
         values = columns[: self._end]
-        if self._lumped:
+        if self.lumped:
             return np.abs(values)
         squares = np.square(values.T, order="C")
         means = np.add.reduceat(squares, self._starts, axis=1) / self._counts

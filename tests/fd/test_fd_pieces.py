@@ -40,7 +40,7 @@ def test_the_separable_solver_is_exact_for_coupled_fields_with_constant_coeffici
     pencil = discrete.assembly.jacobian(0, [np.zeros(discrete.size)])
     solver = Separable(discrete.mesh.blocks, discrete.discretisation.interiors, semilinear=False)
     wanted = np.random.default_rng(0).random(discrete.size)
-    found = solver.factor(pencil, np.zeros(1), discrete.scales())((pencil.matrices()[0] @ wanted)[None])
+    found = solver.factor(pencil, np.zeros(1), discrete.scales())((pencil.matrices[0] @ wanted)[None])
     assert found[0] == pytest.approx(wanted, abs=1e-8)
 
 
@@ -54,7 +54,7 @@ def test_each_rung_of_the_ladder_solves_a_problem_in_three_dimensions(monkeypatc
     del solver._ladder[:skipped]
     solver.linearise(0, [np.zeros(discrete.size)])
     wanted = np.random.default_rng(0).random(discrete.size)
-    found = solver.factor(np.zeros(1), 1e-9)((solver.pencil.matrices()[0] @ wanted)[None])
+    found = solver.factor(np.zeros(1), 1e-9)((solver.pencil.matrices[0] @ wanted)[None])
     assert found[0] == pytest.approx(wanted, abs=1e-6)
     assert len(solver._ladder) == 3 - skipped
 
@@ -91,6 +91,8 @@ def test_the_settings_fix_the_grid_and_the_order():
     [
         ("u_t = u_xx", np.exp(-1)),
         ("u_tt = u_xx; u_t(x, 0) = 0", np.cos(1)),
+        ("u_t - u_txx = u_xx", np.exp(-1 / 2)),
+        ("u_tt - u_ttxx = u_xx; u_t(x, 0) = 0", np.cos(0.5**0.5)),
         ("(1 + x)*u_t = u_xx - x*u", np.exp(-1)),
     ],
 )
@@ -100,6 +102,40 @@ def test_scipy_can_integrate_the_system(equation, factor):
     run = solve_ivp(system.rhs, system.t_span, system.z0, "Radau", jac=system.jacobian, rtol=1e-6, atol=1e-8)
     assert system.fields(1, run.y[:, -1])["u"] == pytest.approx(
         factor * np.sin(system.nodes["u"][:, 0]), abs=1e-5
+    )
+
+
+def test_walls_follow_their_condition_under_a_mixed_derivative():
+    text = """space x in [0, 1]; time t in [0, 1]; field u; let w = exp(-t/2)*cos(x)
+    u_t - u_txx = u_xx; u = w at t = 0; u = w at x = 0; u_x + u^2 = diff(w, x) + w^2 at x = 1"""
+    system = fd.discretise(system_of(text), Settings(fd=FdSettings(points=20)))
+    run = solve_ivp(system.rhs, system.t_span, system.z0, rtol=1e-7, atol=1e-9)
+    wanted = np.exp(-1 / 2) * np.cos(system.nodes["u"][:, 0])
+    assert system.fields(1, run.y[:, -1])["u"] == pytest.approx(wanted, abs=1e-6)
+
+
+def test_points_that_form_a_grid_get_the_values_of_scattered_ones():
+    solution = solve(HEAT, 1e-3).solution
+    axes = np.linspace(0, 1, 40), np.linspace(0.1, 0.8, 30), np.linspace(0, 1, 11)
+    points = np.random.default_rng(0).permutation(np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 3))
+    partials = [Partial("u", (0, 0, 0)), Partial("u", (1, 2, 1))]
+    together, apart = solution.evaluate(partials, points), solution.evaluate(partials, points[:200])
+    assert together[:, :200] == pytest.approx(apart, abs=1e-7)
+
+
+def test_reactions_alone_are_preconditioned_exactly_in_a_step():
+    text = (
+        PLANE
+        + """field u, v; u_t = 1e-12*laplace(u) - 9*x*u*v; v_t = 1e-12*laplace(v) + 7*y*u - v^2
+    u = v = 1 at t = 0; u = v = 1 on boundary"""
+    )
+    discrete, shifts = on_grid(system_of(text), 12), np.array([2 + 3j, 4 + 1j])
+    state, *wanted = np.random.default_rng(0).random((3, discrete.size))
+    pencil = discrete.assembly.jacobian(0, [state, state])
+    right = [pencil.pattern.matrix(a) @ b for a, b in zip(pencil.shifted(shifts), wanted, strict=True)]
+    solver = Separable(discrete.mesh.blocks, discrete.discretisation.interiors, semilinear=True)
+    assert solver.factor(pencil, shifts, discrete.scales())(np.array(right)) == pytest.approx(
+        np.array(wanted), abs=1e-4
     )
 
 

@@ -36,6 +36,10 @@ SMOOTH = {
     "inner conditions": "space x in [-20, 20]; field y; y'' + y = 0; y(0) = 1; y'(0) = 0; exact y = cos(x)",
     "zero mean": LINE + "field u; u'' = 1; u'(0) = 0; u'(1) = 1; integral(u) = 0; exact u = x^2/2 - 1/6",
     "nonlocal": LINE + TIME + "field u; u_t = -u*integral(u); u(x, 0) = 2*x; exact u = 2*x/(1 + t)",
+    "ratio of integrals": LINE + TIME + "field u; u_t = -u*integral(x*u)/integral(u); u(x, 0) = x\n"
+    "exact u = x*exp(-2*t/3)",
+    "beam under a fast load": LINE + "field w; let s = x^2 + sin(90*x)/10; w'''' = diff(s, x, 4)\n"
+    "w = s on boundary; w' = diff(s, x) on boundary; exact w = s",
     "weight that jumps": LINE + TIME + "field u; u_t = -u*integral(step(x - 0.3)*u); u(x, 0) = exp(x)\n"
     "exact u = exp(x)/(1 + (exp(1) - exp(0.3))*t)",
     "reservoir": LINE + TIME + "field u(x, t), m(t); u_t = u_xx; m' = -u_x at x = 1\n"
@@ -127,6 +131,26 @@ def test_the_estimate_stays_honest_where_the_order_drops(name):
     answer = answers(system, tol)[-1]
     assert answer.error <= tol
     assert error_of(system, answer.solution, truth) < 1.5 * answer.error
+
+
+@pytest.mark.parametrize(
+    ("text", "truth"),
+    [
+        (
+            "time t in [0, 3]; field u; u' = (-1 if u > 0.5 else 2) + t/2; u(0) = 1",
+            lambda t: np.where(t < 2 - 2**0.5, 1 - t + t**2 / 4, 0.5 + np.maximum(t - 2, 0) ** 2 / 4),
+        ),
+        (
+            "time t in [0, 9]; field u; u'' = -u - 0.4*sign(u'); u(0) = 1; u'(0) = 0",
+            lambda t: np.where(t < np.pi, 0.4 + 0.6 * np.cos(t), -0.2),
+        ),
+    ],
+    ids=["threshold", "dry friction"],
+)
+def test_a_solution_slides_along_a_switch(text, truth):
+    system = system_of(text)
+    answer = answers(system, 1e-4)[-1]
+    assert error_of(system, answer.solution, truth) < 2 * answer.error <= 2e-4
 
 
 def test_a_coefficient_may_jump_at_a_periodic_seam():

@@ -60,7 +60,7 @@ class CloudScheme:
         self._orders = {name: traits.highest_order(form, name) for name in form.original.names}
         given = [each.residual for each in (*form.equations.values(), *form.conditions, *form.starts)]
         given += [each.integrand for each in form.integrals]
-        slots = [slot for each in given for slot in form.words.slots_in(form.flat(each)).values()]
+        slots = [slot for each in given for slot in form.slots(each)]
         self._highest = max(2, *(sum(slot.orders) for slot in slots))
         dimensions = self._frame.dimensions
         self.degree = 2 * math.ceil((settings.order or _DEGREES[dimensions]) / 2) + self._highest - 2

@@ -33,7 +33,7 @@ class Claim(NamedTuple):
 
 def order_of(form: Form, expression: sympy.Expr, name: str) -> int:
     """That of the highest derivative in space of a field, or -1 if the field is absent."""
-    slots = form.words.slots_in(form.flat(expression)).values()
+    slots = form.slots(expression)
     return max((sum(slot.orders) for slot in slots if slot.field == name), default=-1)
 
 
@@ -69,7 +69,7 @@ def claims_of(form: Form, terrain: Terrain, layout: Layout) -> list[Claim]:
 def _needs_ghost(form: Form, condition: Constraint, holds: Mapping[Constraint, np.ndarray]) -> np.ndarray:
     """Where the condition differentiates its field, or joins it to others in a condition that does."""
     name = str(condition.field)
-    fields = {slot.field for slot in form.words.slots_in(form.flat(condition.residual)).values()}
+    fields = {slot.field for slot in form.slots(condition.residual)}
     related = holds if len(fields) > 1 else [condition]
     pulling = [holds[each] for each in related if order_of(form, each.residual, name) > 0]
     return np.any([np.zeros_like(holds[condition]), *pulling], axis=0)

@@ -171,7 +171,7 @@ class _Stages:
         method, step, middle = self._method, self._step, self._method.stages // 2
         solver.linearise(step.times[middle], [each[:, middle] for each in step.states])
         solve = solver.factor(method.shifts / step.length, _INNER_ACCURACY)
-        matrices = [pencil.matrices() for pencil in self._pencils]
+        matrices = [pencil.matrices for pencil in self._pencils]
         rises, scales, changes = np.zeros_like(self._forcing), solver.scales[:, None, None], [np.inf] * 2
         for _ in range(_MOST_ITERATIONS):
             states, residual = self.states(rises), self._forcing.copy()
