@@ -166,7 +166,8 @@ class Discrete:
         conditions = Assembly(self.form, edge, self.size).with_values(self.fit) if edge else None
         paces = Assembly(self.form, self.discretisation.paces, self.size).with_values(self.fit)
         # Where nothing moves yet, the steps must still shrink with the cells.
-        longest = span.length / self.size ** (1 / len(self.system.space))
+        nodes = max(block.stop - block.start for block in self._blocks())
+        longest = span.length / nodes ** (1 / len(self.system.space))
         return ExplicitMarch(self.assembly, conditions, paces, self.scales()).run(start, span, longest, clock)
 
     def _steady(self, tolerance: float, clock: Clock, guess: GridSolution | None) -> GridSolution:
