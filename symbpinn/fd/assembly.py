@@ -1,26 +1,24 @@
-"""The residual of a sum of terms, and its exact sparse Jacobian."""
+"""The residual of a sum of terms, and its slopes."""
 
 import copy
 import functools
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from symbpinn.fd.form import Form
+from symbpinn.fd.jacobian import Jacobian, Link
 from symbpinn.fd.kernel import JUMPS, KINKS
-from symbpinn.fd.pencil import Pattern, Pencil
+from symbpinn.fd.pencil import Pencil
 from symbpinn.fd.terms import Site, Slot, Term
 from symbpinn.model.fit import Fit
 from symbpinn.model.system import KnownFunction
 
 States = Sequence[np.ndarray]
 """The unknowns and their derivatives in time, each with a column for each time."""
-
-# A steady problem with this many weights takes too few Jacobians to pay for laying out their pattern.
-_MULTIPLIED_FROM = 30_000
 
 
 class _Input(NamedTuple):
@@ -58,11 +56,15 @@ class Assembly:
         self._known = [kernel.known(term.site) for term, kernel in zip(self.terms, self.kernels, strict=True)]
         ends = np.cumsum([0, *(term.scatter.shape[1] for term in self.terms)]).tolist()
         self._parts = list(itertools.starmap(slice, itertools.pairwise(ends)))
-        self._slope_count = int(np.diff(ends) @ [len(uses) for uses in self._uses])
-        self._entries = [_entries(term.scatter) for term in self.terms]
-        self._scatter = self._joined_scatter()
+        joined = sparse.hstack([term.scatter for term in self.terms], format="csr")
+        self._scatter = None if _copied(joined) == slice(0, ends[-1]) else joined
         self._stacks, self._views = self._stacked()
-        self._layout: list[_Layout] = []
+        links = [
+            Link(term.scatter, self._inputs[number].operator, self._inputs[number].rate)
+            for term, uses in zip(self.terms, self._uses, strict=True)
+            for number in uses
+        ]
+        self._jacobian = Jacobian(links, self.size, self.depth)
         self._constants: list[np.float64] = []
         self._functions: Mapping[str, KnownFunction] = {}
         self._values: list[Any] = []
@@ -106,27 +108,14 @@ class Assembly:
     def jacobian(self, time: float, states: States) -> Pencil:
         """At one time, so each state is a vector."""
         self._slopes = self._slopes or [kernel.bind(self._functions, slopes=True) for kernel in self.kernels]
-        slopes, start = np.empty(self._slope_count), 0
+        slopes, start = np.empty(self._jacobian.count), 0
         arguments = self.arguments(np.array([time]), [state[:, None] for state in states])
         for bound, given, part in zip(self._slopes, arguments, self._parts, strict=True):
             for slope in bound(*given):
                 slopes[start : (start := start + part.stop - part.start), None] = slope
         # As for sqrt(u) at zero, a slope that is not finite says nothing about where to go.
         slopes[~np.isfinite(slopes)] = 0
-        if not self.depth and sum(operator.nnz for _, operator in self._stacks) > _MULTIPLIED_FROM:
-            return self._multiplied(slopes)
-        if not self._layout:
-            self._layout.append(self._lay_out())
-        pattern, spread = self._layout[0]
-        return Pencil(pattern, (spread @ slopes).reshape(self.depth + 1, -1))
-
-    def _multiplied(self, slopes: np.ndarray) -> Pencil:
-        """As one sparse product, in which a row has the slopes of all the slots that reach it."""
-        scatters = [term.scatter for term, uses in zip(self.terms, self._uses, strict=True) for _ in uses]
-        operators = [self._inputs[number].operator for uses in self._uses for number in uses]
-        left = sparse.hstack(scatters, format="csr")
-        left.data *= slopes[left.indices]
-        return Pencil.of(left @ sparse.vstack(operators, format="csr"))
+        return self._jacobian.at(slopes)
 
     def _input(self, site: Site, slot: Slot) -> int:
         if (site, slot) not in self._numbers:
@@ -153,32 +142,6 @@ class Assembly:
                 (self.depth + 2 + list(stacks).index(source), slice(start, start + operator.shape[0]))
             )
         return [(source, sparse.vstack(each, format="csr")) for source, each in stacks.items()], views
-
-    def _joined_scatter(self) -> sparse.csr_array | None:
-        rows, points, weights = zip(*self._entries, strict=True)
-        columns = np.concatenate([each + part.start for each, part in zip(points, self._parts, strict=True)])
-        entries = np.concatenate(weights), (np.concatenate(rows), columns)
-        joined = sparse.csr_array(entries, shape=(self.size, self._parts[-1].stop))
-        return None if _copied(joined) == slice(0, joined.shape[1]) else joined
-
-    def _contributions(self) -> Iterator[tuple[Any, ...]]:
-        """For each slot of each term: rows, columns, which slope goes in, with what factor, and the rate."""
-        start = 0
-        for (rows, points, weights), uses, part in zip(self._entries, self._uses, self._parts, strict=True):
-            for operator, rate, *_ in (self._inputs[number] for number in uses):
-                used = operator[points]
-                lengths = np.diff(used.indptr)
-                factors = used.data * weights.repeat(lengths)
-                yield rows.repeat(lengths), used.indices, (start + points).repeat(lengths), factors, rate
-                start += part.stop - part.start
-
-    def _lay_out(self) -> "_Layout":
-        *parts, rates = zip(*self._contributions(), strict=True)
-        rows, columns, sources, factors = map(np.concatenate, parts)
-        pattern, places = Pattern.of(rows, columns, self.size)
-        places += np.repeat(np.array(rates, dtype=np.int32) * len(pattern.rows), list(map(len, parts[0])))
-        shape = (self.depth + 1) * len(pattern.rows), self._slope_count
-        return _Layout(pattern, sparse.coo_array((factors, (places, sources)), shape=shape))
 
     @functools.cached_property
     def is_linear(self) -> bool:
@@ -211,31 +174,9 @@ class Assembly:
     def algebraic(self) -> np.ndarray:
         return self.orders == 0
 
-    @functools.cached_property
+    @property
     def orders(self) -> np.ndarray:
-        """For each unknown, its highest derivative in time that any row holds."""
-        orders = np.zeros(self.size, dtype=int)
-        for (_, points, _), uses in zip(self._entries, self._uses, strict=True):
-            for operator, rate, *_ in (self._inputs[number] for number in uses):
-                if rate:
-                    used = np.bincount(points, minlength=operator.shape[0]) > 0
-                    columns = operator.indices[np.repeat(used, np.diff(operator.indptr))]
-                    orders[columns] = np.maximum(orders[columns], rate)
-        return orders
-
-
-class _Layout(NamedTuple):
-    pattern: Pattern
-    spread: sparse.coo_array
-    """From the slopes of all the terms to the entries of the Jacobians."""
-
-
-def _entries(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    return (
-        np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr)),
-        matrix.indices,
-        matrix.data,
-    )
+        return self._jacobian.orders
 
 
 def _copied(matrix: sparse.csr_array) -> slice | None:

@@ -6,11 +6,12 @@ import functools
 import numpy as np
 import sympy
 
-from symbpinn.fd.box import Box, Nodes
+from symbpinn.fd.box import Box
 from symbpinn.fd.faces import Faces
 from symbpinn.fd.fluxes import Balances
 from symbpinn.fd.form import Form
 from symbpinn.fd.scheme import BoxScheme
+from symbpinn.fd.sites import Nodes
 from symbpinn.fd.stabilisers import stabilised
 from symbpinn.fd.survey import Survey
 from symbpinn.fd.terms import Discretisation, Mesh, Term, into_rows

@@ -7,7 +7,6 @@ import numpy as np
 from scipy import sparse
 
 from symbpinn.fd.assembly import Assembly
-from symbpinn.fd.box import bends_of
 from symbpinn.fd.explicit import ExplicitMarch
 from symbpinn.fd.form import Form
 from symbpinn.fd.history import History
@@ -15,6 +14,7 @@ from symbpinn.fd.linear import LinearSolver
 from symbpinn.fd.marching import March
 from symbpinn.fd.newton import Newton, NoConvergenceError
 from symbpinn.fd.radau import Radau, radau
+from symbpinn.fd.sites import bends_of
 from symbpinn.fd.solution import GridSolution
 from symbpinn.fd.spacing import Spacing
 from symbpinn.fd.span import Span
@@ -172,11 +172,9 @@ class Discrete:
 
     def _steady(self, tolerance: float, clock: Clock, guess: GridSolution | None) -> GridSolution:
         start = self._constant()
-        for name in self.system.names if guess else ():
-            assert guess
-            start[self.mesh.blocks[name]] = guess.evaluate(
-                [self.system.value_of(name)], self.mesh.site(name).points
-            )
+        if guess:
+            for name, block in zip(self.system.names, self._blocks(), strict=True):
+                start[block] = guess.evaluate([self.system.value_of(name)], self.mesh.site(name).points)
         newton = Newton(self.assembly.residual, self.linear_solver(clock), self.scales())
         try:
             found = newton.solve(start, _STEADY_MARGIN * tolerance)

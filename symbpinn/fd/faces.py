@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from symbpinn.fd import stencils
-from symbpinn.fd.box import Nodes
+from symbpinn.fd.sites import Nodes
 from symbpinn.fd.stencils import Stencil
 from symbpinn.fd.terms import Slot, into_rows
 

@@ -7,9 +7,10 @@ import numpy as np
 import sympy
 
 from symbpinn.analysis.jumps import flux_through
-from symbpinn.fd.box import BEND, DIFFERENCE, Box, Nodes, Quadrature, bends_of
+from symbpinn.fd.box import Box
 from symbpinn.fd.form import Form
 from symbpinn.fd.kernel import JUMPS, KINKS
+from symbpinn.fd.sites import BEND, DIFFERENCE, Nodes, Quadrature, bends_of
 from symbpinn.fd.stabilisers import along, is_pressure, orientation
 from symbpinn.fd.terms import Slot, Term, into_rows
 from symbpinn.model.errors import unsupported

@@ -1,7 +1,6 @@
 """Solves on ever finer meshes, with ever tighter steps, until the estimate meets the tolerance."""
 
 import dataclasses
-import math
 import time
 from collections.abc import Callable, Iterator
 
@@ -10,12 +9,13 @@ import numpy as np
 from symbpinn.fd import failures, traits
 from symbpinn.fd.conservative import ConservativeScheme
 from symbpinn.fd.discrete import Discrete
-from symbpinn.fd.estimate import Estimate, estimate
+from symbpinn.fd.estimate import Estimate
 from symbpinn.fd.history import OutOfRoomError
 from symbpinn.fd.kernel import JUMPS
 from symbpinn.fd.linear import OutOfTimeError
 from symbpinn.fd.marching import ChatterError, UnresolvedError
 from symbpinn.fd.plan import Plan
+from symbpinn.fd.progress import UNRELATED, Progress
 from symbpinn.fd.solution import GridSolution
 from symbpinn.fd.terms import Mesh, size_of
 from symbpinn.model.errors import unsupported
@@ -37,20 +37,12 @@ _TIME_SHARE = 0.5
 _SHARED = {False: 0.05, True: 2.0}
 # This many solves may be broken off because the grid has plainly lost the solution.
 _MOST_UNRESOLVED = 4
-_MOST_STALLS = 3
 # A switch that chatters becomes a ramp this many tolerances wide, so that the steps can stay on it.
 _SOFTNESS = 10.0
 # A solution this good is not given up for a later one that seems worse.
 _FINE = 1e-4
+# Once glibc has freed so large a block it keeps smaller ones, and need not clear new pages for each.
 _LARGE_BLOCK = 32_000_000
-# Solutions this far apart have nothing in common yet, so every other refinement is then an even one.
-_UNRELATED = 0.7
-# An order of convergence below this marks a shock or a singularity, which finer grids will not cure.
-_LOW_ORDER = 1.5
-# Even at a shock the order comes to this, so a lower one is not extrapolated.
-_SHOCK_ORDER = 0.5
-# If the tolerance is this many budgets away, no more than that share of the budget is spent.
-_OUT_OF_REACH, _TOKEN_SHARE = 30.0, 0.02
 
 
 class Refinement:
@@ -69,7 +61,6 @@ class Refinement:
         self._best: Answer | None = None
 
     def __iter__(self) -> Iterator[Answer]:
-        # Once glibc has freed so large a block it keeps smaller ones, and need not clear new pages for each.
         np.empty(_LARGE_BLOCK, np.uint8)
         self._begin()
         stop = ""
@@ -85,7 +76,7 @@ class Refinement:
                 break
             if not self._failures:
                 assert solution
-                self._measure(solution)
+                self._progress.add(solution, self._shared * self._tolerance)
             if self._is_misled(solution):
                 self._plan.conserve()
                 self._begin()
@@ -109,25 +100,22 @@ class Refinement:
                 "solve on a smaller domain, or with smoother data",
             )
         self._tolerance = min(_LOOSEST, self._tol**0.5 / 3 if self._dimensions else 10 * self._tol)
-        self._solutions: list[GridSolution] = []
-        self._estimates: list[Estimate] = []
+        self._progress = Progress(self._tol, self._plan.scheme.growth, self._dimensions)
         self._failures: list[ArithmeticError] = []
         self._unresolved = 0
-        self._seconds = math.inf
         stepped = self._system.time and not isinstance(self._plan.scheme, ConservativeScheme)
         self._shared = _SHARED[traits.rings(self._plan.form)] if stepped else 0.0
 
     def _attempt(self) -> GridSolution | None:
         """The solution or, after a failure, as much of it as there is."""
+        plan, progress = self._plan, self._progress
         self._clock.report(self._mesh.label or f"time tolerance {self._tolerance:.0e}")
-        self._discrete = discrete = self._plan.discrete(self._mesh, self._softness * self._tolerance)
-        discrete.may_chatter = not (self._dimensions or self._softness) and self._plan.form.switches(*JUMPS)
-        discrete.spreads = self._estimates[-1].spreads if self._estimates else None
-        discrete.impatient = self._unresolved < _MOST_UNRESOLVED and not self._plan.settings.points
+        self._discrete = discrete = plan.discrete(self._mesh, self._softness * self._tolerance)
+        discrete.spreads = progress.estimates[-1].spreads if progress.estimates else None
+        discrete.impatient = self._unresolved < _MOST_UNRESOLVED and not plan.settings.points
+        discrete.may_chatter = not (self._dimensions or self._softness) and plan.form.switches(*JUMPS)
         try:
-            solution = self._solver(
-                discrete, self._tolerance, self._solutions[-1] if self._solutions else None
-            )
+            solution = self._solver(discrete, self._tolerance, next(reversed(progress.solutions), None))
         except UnresolvedError as failure:
             self._unresolved += 1
             self._failures = [failure]
@@ -144,104 +132,65 @@ class Refinement:
         self._failures = []
         return solution
 
-    def _measure(self, solution: GridSolution) -> None:
-        self._solutions = [*self._solutions[-2:], solution]
-        self._estimates.append(estimate(self._solutions, self._tol, self._shared * self._tolerance))
-
     def _is_misled(self, solution: GridSolution | None) -> bool:
         """Whether the solution has a shock or a front, and the scheme is one that may misplace it."""
         if not self._plan.is_provisional:
             return self._plan.may_conserve and solution is None and len(self._failures) > 2
         if solution is None or self._failures:
             return len(self._failures) > 1 or self._unresolved > 1
-        return self._plan.has_front(solution) or self._converges_slowly(1)
-
-    def _converges_slowly(self, times: int) -> bool:
-        slowest = self._ratio_at(_LOW_ORDER)
-        latest = self._estimates[-times:]
-        return all(
-            each.ratio > slowest and self._tol / 10 < each.distance < _UNRELATED / 4 for each in latest
-        )
-
-    def _ratio_at(self, order: float) -> float:
-        """That of successive errors, at this order of convergence."""
-        return self._plan.scheme.growth ** (-order / max(len(self._system.space), 1))
+        return self._plan.has_front(solution) or self._progress.is_slow()
 
     def _answer(self) -> Answer:
-        solution, found = self._solutions[-1], self._estimates[-1]
+        progress = self._progress
+        (*earlier, solution), found = progress.solutions, progress.estimates[-1]
         names = self._system.names
         # Beside a solution that has nothing in common with the last, a distance means nothing.
         errors: dict[str, float | None] = dict.fromkeys(names)
-        if found.errors is not None and found.distance < _UNRELATED:
+        if found.errors is not None and found.distance < UNRELATED:
             errors |= zip(names, found.errors.tolist(), strict=True)
         steps = f"{len(solution.history.starts)} steps in time" if self._system.time else ""
         answer = Answer(
             solution,
             errors,
-            rival=self._solutions[-2] if len(self._solutions) > 1 else None,
-            doubts=tuple(failures.doubts(self._discrete, self._solutions, self._converges_slowly(1))),
+            rival=earlier[-1] if earlier else None,
+            doubts=tuple(failures.doubts(self._discrete, progress.solutions, progress.is_slow())),
             method=", ".join(filter(None, [solution.mesh.label, steps])),
         )
         # Once round-off has taken over, a finer grid is a worse one.
         best = self._best and self._best.error
-        if not (best and best < (answer.error or np.inf) and (best < _FINE or self._is_noisy())):
+        if not (best and best < (answer.error or np.inf) and (best < _FINE or progress.is_noisy())):
             self._best = answer
         return answer
 
-    def _is_noisy(self) -> bool:
-        """Whether round-off alone puts the tolerance out of reach, and is a good part of the error."""
-        latest = self._estimates[-1]
-        noise = np.max(self._solutions[-1].noise / latest.spreads)
-        return bool(noise > self._tol and noise > min(latest.error, 1) / 10)
-
     def _reason_to_stop(self, seconds: float) -> str:
-        growth, before = self._plan.scheme.growth, self._seconds
-        # Small grids cost little more than their overhead, so the measured slowing has a floor.
-        slowing, self._seconds = max(growth**1.5, min(seconds / before, growth**2)), seconds
+        progress, growth = self._progress, self._plan.scheme.growth
+        progress.spend(seconds)
         if (
             self._plan.settings.points
-            and self._system.space
-            and len(self._estimates) + len(self._failures) > 2
+            and self._dimensions
+            and len([*progress.estimates, *self._failures]) > 2
         ):
             return "fd.points fixes the grid"
-        if self._estimates and self._is_noisy():
+        if progress.is_noisy():
             return "round-off grows faster than refining helps"
-        if self._has_stalled():
+        if progress.has_stalled(exhausted=not self._dimensions and self._tolerance <= _TIGHTEST):
             return "refining no longer helps"
         if size_of(self._mesh) * growth > MOST_UNKNOWNS:
             return f"a finer grid would pass the limit of {MOST_UNKNOWNS:,} unknowns"
         if seconds * growth > self._clock.left:
             return "a finer solve would take longer than the budget allows"
-        if self._estimates and self._converges_slowly(2) and seconds * slowing > _TOKEN_SHARE * self._budget:
-            latest = self._estimates[-1]
-            levels = math.log(self._enough / min(latest.error, latest.distance)) / math.log(
-                min(latest.ratio, self._ratio_at(_SHOCK_ORDER))
-            )
-            if levels * math.log(slowing) > math.log(_OUT_OF_REACH * self._budget / seconds):
-                return "the solution has a shock or a singularity, which no grid within the budget resolves"
+        if self._dimensions and progress.is_out_of_reach(self._enough, self._budget):
+            return "the solution has a shock or a singularity, which no grid within the budget resolves"
         return ""
 
-    def _has_stalled(self) -> bool:
-        """Solutions that are still far apart may yet be resolved, if there is a grid to refine."""
-        distances = [each.distance for each in self._estimates[1:]]
-        if len(distances) <= _MOST_STALLS:
-            return False
-        if distances[-1] > _UNRELATED / 10:
-            return not self._system.space and self._tolerance <= _TIGHTEST
-        return min(distances[-_MOST_STALLS:]) > 0.8 * min(distances[:-_MOST_STALLS])
-
     def _refine(self, solution: GridSolution | None) -> None:
-        spreads = self._estimates[-1].spreads if self._estimates else self._discrete.field_spreads()
-        latest = self._estimates[-1] if self._estimates else Estimate(spreads)
-        distance, ratio = latest.distance, np.fmax(latest.ratio, _HOPE[self._dimensions])
-        guide = None if distance > _UNRELATED and len(self._estimates) % 2 else solution
-        self._mesh = self._plan.scheme.finer(self._mesh, guide, spreads)
-        if solution and self._failures:
-            return
-        tighter = self._tolerance / _TIGHTENING[self._dimensions]
-        self._tolerance = max(
-            np.fmin(
-                tighter, np.maximum(_TIME_SHARE * distance * ratio**2, self._tol / max(2 * self._shared, 1))
-            ),
-            _TIGHTEST,
-        )
+        estimates = self._progress.estimates
+        latest = estimates[-1] if estimates else Estimate(self._discrete.field_spreads())
+        # A solution that has nothing in common with the last is a poor guide, so every other one is ignored.
+        guide = None if latest.distance > UNRELATED and len(estimates) % 2 else solution
+        self._mesh = self._plan.scheme.finer(self._mesh, guide, latest.spreads)
+        # If the mesh lost the solution, the steps in time are not to blame.
+        if not (solution and self._failures):
+            foreseen = latest.distance * np.fmax(latest.ratio, _HOPE[self._dimensions]) ** 2
+            needed = np.maximum(_TIME_SHARE * foreseen, self._tol / max(2 * self._shared, 1))
+            self._tolerance = max(np.fmin(self._tolerance / _TIGHTENING[self._dimensions], needed), _TIGHTEST)

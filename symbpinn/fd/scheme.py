@@ -8,9 +8,10 @@ import numpy as np
 import sympy
 
 from symbpinn.fd import adaptation, spacing, traits
-from symbpinn.fd.box import Box, Nodes, apply_along, bends_of
+from symbpinn.fd.box import Box, apply_along
 from symbpinn.fd.form import Form
 from symbpinn.fd.placing import Placing
+from symbpinn.fd.sites import Nodes, bends_of
 from symbpinn.fd.solution import GridSolution
 from symbpinn.fd.spacing import Spacing
 from symbpinn.fd.stabilisers import stabilised

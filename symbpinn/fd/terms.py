@@ -17,6 +17,9 @@ from symbpinn.fd.stencils import Stencil
 if TYPE_CHECKING:
     from symbpinn.fd.solution import GridSolution
 
+InTime = Callable[[np.ndarray], Stencil]
+"""From the numbers of some points to the weights of the stored times at each."""
+
 
 class Slot(NamedTuple):
     """A linear function of a field: its derivative of `orders` in space and of order `rate` in time."""
@@ -79,14 +82,9 @@ class Mesh(Protocol):
         """Factors whose `product` takes all the unknowns to this derivative of the field at the points."""
 
     def evaluate(
-        self,
-        name: str,
-        orders: tuple[int, ...],
-        points: np.ndarray,
-        values: np.ndarray,
-        in_time: Callable[[np.ndarray], Stencil],
+        self, name: str, orders: tuple[int, ...], points: np.ndarray, values: np.ndarray, in_time: InTime
     ) -> np.ndarray:
-        """The same in bulk. `values` has a row for each time, which `in_time` weighs for chosen points."""
+        """The same in bulk. `values` has a row for each time."""
 
     def sample(self) -> Sample:
         """Points between the nodes, as dense as they are."""

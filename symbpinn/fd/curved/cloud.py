@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +19,7 @@ from symbpinn.fd.curved.support import Support
 from symbpinn.fd.curved.terrain import Terrain
 from symbpinn.fd.stabilisers import ROUGH, UPWIND
 from symbpinn.fd.stencils import Stencil, pick
-from symbpinn.fd.terms import Sample, Slot, size_of
+from symbpinn.fd.terms import InTime, Sample, Slot, size_of
 from symbpinn.model.system import System
 from symbpinn.numerics.geometry import inside
 
@@ -61,12 +61,7 @@ class Cloud:
         return [stencil.strided(1, self.blocks[name].start)]
 
     def evaluate(
-        self,
-        name: str,
-        orders: Orders,
-        points: np.ndarray,
-        values: np.ndarray,
-        in_time: Callable[[np.ndarray], Stencil],
+        self, name: str, orders: Orders, points: np.ndarray, values: np.ndarray, in_time: InTime
     ) -> np.ndarray:
         values = values[:, self.blocks[name]]
         if support := self.supports[name]:

@@ -3,7 +3,7 @@
 It has the degree of the stencils, and unlike their splines it costs only a few products at each point.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from symbpinn.fd.curved.frame import dot
 from symbpinn.fd.curved.monomials import Orders, differentiated, exponents, monomials
 from symbpinn.fd.curved.support import Support
 from symbpinn.fd.stencils import Stencil
+from symbpinn.fd.terms import InTime
 
 # Weights fall like the error of a Taylor polynomial, but level off within this many spacings.
 _CORE = 1.0
@@ -66,11 +67,7 @@ def quadrature(support: Support, points: np.ndarray, measures: np.ndarray) -> np
 
 
 def evaluate(
-    support: Support,
-    orders: Orders,
-    points: np.ndarray,
-    values: np.ndarray,
-    in_time: Callable[[np.ndarray], Stencil],
+    support: Support, orders: Orders, points: np.ndarray, values: np.ndarray, in_time: InTime
 ) -> np.ndarray:
     """`values` has the field's unknowns at each stored time, which `in_time` blends for chosen points."""
     anchors = support.nodes.anchors(points)
