@@ -12,6 +12,8 @@ from symbpinn.fd.direct import SingularError
 _WORST_CONDITION = 1e8
 # Eigenvectors suit an operator if no more than this share of it lies off their diagonal.
 _LEAK = 0.05
+# The mean is taken over at most this many lines along each other axis.
+_LINES = 16
 
 
 class Layer:
@@ -49,12 +51,12 @@ def mean_lines(
     inner, outer = first.masks[axis], ~first.masks[axis]
     nodes = np.concatenate([np.arange(each.block.start, each.block.stop) for each in layers])
     places = (first.index[axis] + len(inner) * np.arange(count)[:, None]).ravel()
-    on_lines = np.delete(first.within, axis, axis=0).all(axis=0)
-    shares = np.tile(on_lines / on_lines.sum() * len(inner), count) * np.where(
-        weights[nodes], weights[nodes], 1
-    )
     extend = sparse.csr_array((scales[nodes], (nodes, places)), shape=(len(scales), count * len(inner)))
-    average = sparse.csr_array((shares, (places, nodes)), shape=extend.shape[::-1])
+    chosen = [_spread_out(mask) if k != axis else np.ones_like(mask) for k, mask in enumerate(first.masks)]
+    on_lines = np.tile(functools.reduce(np.logical_and.outer, chosen).ravel(), count)
+    rows, places = nodes[on_lines], places[on_lines]
+    shares = np.where(weights[rows], weights[rows], 1) * extend.shape[1] / len(rows)
+    average = sparse.csr_array((shares, (places, rows)), shape=extend.shape[::-1])
     lines = np.array([(average @ matrix @ extend).toarray() for matrix in matrices])
     lines = lines.reshape(-1, count, len(inner), count, len(inner)).swapaxes(2, 3)
     conditions = lines[0, np.arange(count), np.arange(count)][:, outer]
@@ -62,10 +64,17 @@ def mean_lines(
         extension = -np.linalg.solve(conditions[..., outer], conditions[..., inner])
     except np.linalg.LinAlgError:
         raise SingularError from None
-    rows = lines[..., inner, :]
+    held = lines[..., inner, :]
     return (
-        rows[..., inner] + rows[..., outer] @ extension - rows.sum(axis=-1)[..., None] * np.eye(inner.sum())
+        held[..., inner] + held[..., outer] @ extension - held.sum(axis=-1)[..., None] * np.eye(inner.sum())
     )
+
+
+def _spread_out(mask: np.ndarray) -> np.ndarray:
+    """A few of the marked nodes."""
+    marked = np.flatnonzero(mask)
+    stride = len(marked) // _LINES + 1
+    return np.isin(np.arange(len(mask)), marked[stride // 2 :: stride])
 
 
 class Basis:
