@@ -85,7 +85,10 @@ class Line:
         places = self._position(derivative.nodes[:, :1] + np.arange(derivative.nodes.shape[1]))
         slopes = np.cumsum(derivative.weights, axis=1)[:, :-1] * np.diff(places)
         bends = np.cumsum(slopes, axis=1)[:, :-1] * (places[:, 2:] - places[:, :-2]) / 2
-        return Stencil(derivative.nodes[:, :-2], bends * (derivative.weights[:, 2:] != 0))
+        bends *= derivative.weights[:, 2:] != 0
+        # The sums have gathered round-off, and a constant bend must still give nothing.
+        bends[:, 0] -= bends.sum(axis=1)
+        return Stencil(derivative.nodes[:, :-2], bends)
 
     def interpolation(self, points: np.ndarray, order: int = 0, width: int = 0) -> Stencil:
         width = width or self.order + 2 * ((order + 1) // 2)
