@@ -103,10 +103,8 @@ class LinearSolver:
             return
         blocks = given.mesh.blocks
         if given.interiors:
-            separable = Separable(
-                blocks, given.interiors, self._assembly.depth > 0 and self._assembly.is_semilinear
-            )
-            yield lambda shifts: separable.factor(self.pencil, shifts, self.scales)
+            semilinear = self._assembly.depth > 0 and self._assembly.is_semilinear
+            yield functools.partial(self._separable, Separable(blocks, given.interiors, semilinear))
         if self._sketch:
             dimensions = given.mesh.site(next(iter(blocks))).points.shape[1]
             if dimensions > 2 and self._assembly.size > _MULTIGRID_FROM:
@@ -117,6 +115,13 @@ class LinearSolver:
     def _sketched(self) -> Assembly:
         assert self._sketch
         return self._sketch()
+
+    def _separable(self, separable: Separable, shifts: np.ndarray) -> Solve:
+        """Where a flux depends on the fields, what looks like a node's reaction may be no such thing."""
+        factor = functools.partial(separable.factor, self.pencil, shifts, self.scales)
+        if not np.iscomplexobj(shifts) or self._assembly.is_semilinear:
+            return factor(local=np.iscomplexobj(shifts))
+        return min(factor(local=False), factor(local=True), key=lambda rough: self._miss(rough, shifts))
 
     def _multigrid(self, shifts: np.ndarray) -> Solve:
         """One real hierarchy serves all the shifts, which are of one size."""
@@ -157,13 +162,17 @@ class LinearSolver:
         """Larger shifts only make it better, so the test is repeated only for much smaller ones."""
         size = np.abs(shifts).mean()
         if size < self._trusted_from / 4:
-            signs = random_signs(self._assembly.size)
-            images = np.array([matrix @ (signs * self.scales) for matrix in self.pencil.matrices])
-            left = rough(shifts[:, None] ** np.arange(len(images)) @ images) / self.scales - signs
-            if not np.sqrt(np.mean(np.abs(left) ** 2)) < _GOOD_ENOUGH:
+            if not self._miss(rough, shifts) < _GOOD_ENOUGH:
                 return False
             self._trusted_from = size
         return True
+
+    def _miss(self, rough: Solve, shifts: np.ndarray) -> float:
+        """How much of a random error a preconditioner leaves."""
+        signs = random_signs(self._assembly.size)
+        images = np.array([matrix @ (signs * self.scales) for matrix in self.pencil.matrices])
+        left = rough(shifts[:, None] ** np.arange(len(images)) @ images) / self.scales - signs
+        return float(np.sqrt(np.mean(np.abs(left) ** 2)))
 
     def _gmres(
         self, matrices: list[Any], rough: Solve, right: np.ndarray, accuracy: float

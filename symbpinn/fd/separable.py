@@ -3,7 +3,7 @@
 Such a sum is solved exactly by diagonalising each operator (Lynch, Rice and Thomas), with dense matrix
 products only. For constant coefficients and one kind of condition on each side, nothing is lost. Fields
 whose operators have the same eigenvectors keep their mean coupling, mode by mode. In a step in time a last
-factor swaps that mean for the reactions at each node.
+factor may swap that mean for the reactions at each node.
 """
 
 import functools
@@ -38,14 +38,17 @@ class Separable:
         self._loaded: Pencil | None = None
         self._edge: _Edge
 
-    def factor(self, pencil: Pencil, shifts: np.ndarray, scales: np.ndarray) -> Solve:
-        """Complex shifts come from steps in time, which need few digits, so they get single precision."""
+    def factor(self, pencil: Pencil, shifts: np.ndarray, scales: np.ndarray, local: bool) -> Solve:
+        """Complex shifts come from steps in time, which need few digits, so they get single precision.
+
+        The reactions are each node's own if they are `local`, which takes complex shifts.
+        """
         if pencil is not self._loaded:
             self._load(pencil.matrices, scales)
             self._loaded = pencil
         powers = shifts ** np.arange(len(pencil.entries))[:, None]
         kind, real = map(np.dtype, ("complex64", "float32") if np.iscomplexobj(shifts) else ("float64",) * 2)
-        solves = [team.factor(powers, kind) for team in self._teams]
+        solves = [team.factor(powers, kind, local) for team in self._teams]
         edge = self._edge
 
         def solve(right: np.ndarray) -> np.ndarray:
@@ -137,14 +140,14 @@ class _Team:
         self._evolving = [k for k in range(len(self.layers)) if self._means[1:, k, k].any()]
         self._local = _among(local, self._evolving)
 
-    def factor(self, powers: np.ndarray, kind: np.dtype) -> Callable[[np.ndarray], None]:
+    def factor(self, powers: np.ndarray, kind: np.dtype, local: bool) -> Callable[[np.ndarray], None]:
         """For a column of powers of each shift, a solve in place, with a column for each part of a number."""
         size, inverses = np.abs(powers).max(), []
         for fields, spectrum in zip(self._groups.values(), self._spectra, strict=True):
             whole = (spectrum + _among(self._means, fields)[..., None]) / size
             table = _combined(np.moveaxis(whole, 0, -1), powers).astype(kind)
             inverses.append(_inverse(np.ascontiguousarray(table.mT)) / float(size))
-        swap = _inverse(self._swap(powers).astype(kind)) if kind.kind == "c" and self._evolving else ()
+        swap = _inverse(self._swap(powers).astype(kind)) if local and self._evolving else ()
 
         def solve(parts: np.ndarray) -> None:
             blocks = [parts[layer.block] for layer in self.layers]
@@ -161,7 +164,7 @@ class _Team:
     def _swap(self, powers: np.ndarray) -> np.ndarray:
         """The reactions at each node over their mean, with the shifts along the last axis."""
         means = np.einsum("rij,rs->sij", _among(self._means, self._evolving), powers)
-        factors = np.einsum("sik,rs->irks", np.linalg.inv(means), powers)
+        factors = np.einsum("sik,rs->irks", np.linalg.pinv(means), powers)
         columns = self._local.reshape(-1, np.prod(self._local.shape[2:])).T
         ratios = _combined(columns, factors.reshape(len(factors), -1, powers.shape[1]))
         return ratios.reshape(*self._local.shape[1:], -1)

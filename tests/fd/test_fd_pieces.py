@@ -40,7 +40,9 @@ def test_the_separable_solver_is_exact_for_coupled_fields_with_constant_coeffici
     pencil = discrete.assembly.jacobian(0, [np.zeros(discrete.size)])
     solver = Separable(discrete.mesh.blocks, discrete.discretisation.interiors, semilinear=False)
     wanted = np.random.default_rng(0).random(discrete.size)
-    found = solver.factor(pencil, np.zeros(1), discrete.scales())((pencil.matrices[0] @ wanted)[None])
+    found = solver.factor(pencil, np.zeros(1), discrete.scales(), local=False)(
+        (pencil.matrices[0] @ wanted)[None]
+    )
     assert found[0] == pytest.approx(wanted, abs=1e-8)
 
 
@@ -134,7 +136,7 @@ def test_reactions_alone_are_preconditioned_exactly_in_a_step():
     pencil = discrete.assembly.jacobian(0, [state, state])
     right = [pencil.pattern.matrix(a) @ b for a, b in zip(pencil.shifted(shifts), wanted, strict=True)]
     solver = Separable(discrete.mesh.blocks, discrete.discretisation.interiors, semilinear=True)
-    assert solver.factor(pencil, shifts, discrete.scales())(np.array(right)) == pytest.approx(
+    assert solver.factor(pencil, shifts, discrete.scales(), local=True)(np.array(right)) == pytest.approx(
         np.array(wanted), abs=1e-4
     )
 
