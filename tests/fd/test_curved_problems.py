@@ -25,7 +25,8 @@ PROBLEMS = {
         laplace(u) = 0; u = s on boundary; exact u = s""",
     "re-entrant corner between insulated walls": f"""{SQUARE} field u; domain x < 0 or y > 0
         let s = q^(1/3)*cos(2/3*(mod(atan2(y, x) + 1, 2*pi) - 1))
-        laplace(u) = 0; u = s on boundary and q > 0.9999; dn(u) = 0 on boundary and q < 0.9999; exact u = s""",
+        laplace(u) = 0; u = s on boundary and q > 0.9999; dn(u) = 0 on boundary and q < 0.9999
+        exact u = s""",
     "slit": f"""{SQUARE} field u; domain abs(y) > 1e-3 or x < 0
         let s = ((x - 1e-3)^2 + y^2)^(1/4)*cos(mod(atan2(y, x - 1e-3), 2*pi)/2)
         laplace(u) = 0; u = s on boundary; exact u = s""",
