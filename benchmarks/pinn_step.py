@@ -11,7 +11,7 @@ import symbpinn
 from symbpinn import analysis
 from symbpinn.model.settings import PinnSettings, Settings
 from symbpinn.model.solution import Clock
-from symbpinn.pinn.blocks import Linearised, Objective
+from symbpinn.pinn.blocks import Linearised, Objective, gram
 from symbpinn.pinn.cholesky import Factor
 from symbpinn.pinn.collocation import Collocation
 from symbpinn.pinn.ladder import Ladder
@@ -31,14 +31,14 @@ def seconds(work: Callable[[], object]) -> float:
 
 def parts(objective: Objective, weights: torch.Tensor) -> dict[str, float]:
     linearised, residuals = Linearised(objective, weights), objective.residuals(weights)
-    gram = linearised.gram()
-    gram[: len(weights)].diagonal(dim1=1, dim2=2).mul_(1.001).add_(1e-9)
-    factor = Factor(objective.sparsity, gram.clone())
+    matrix = gram(objective, linearised.jacobians)
+    matrix[: len(weights)].diagonal(dim1=2, dim2=3).mul_(1.001).add_(1e-9)
+    factor = Factor(objective.sparsity(), matrix.clone())
     return {
         "Residuals": seconds(lambda: objective.residuals(weights)),
         "Slopes": seconds(lambda: Linearised(objective, weights)),
-        "Jacobian and Gram": seconds(linearised.gram),
-        "Cholesky": seconds(lambda: Factor(objective.sparsity, gram.clone())),
+        "Jacobian and Gram": seconds(lambda: gram(objective, linearised.jacobians)),
+        "Cholesky": seconds(lambda: Factor(objective.sparsity(), matrix.clone())),
         "Solve": seconds(lambda: factor.solve(linearised.transposed(residuals)[..., None])),
     }
 
@@ -49,7 +49,7 @@ def operations(objective: Objective) -> float:
         block.residual.rows * len(block.weight) * block.weight.shape[2] * (2 * len(block.sides) - 1)
         for block in objective.blocks
     )
-    return 2 * rows * objective.network.size**2 + objective.sparsity.flops
+    return 2 * rows * objective.network.size**2 + objective.sparsity().flops
 
 
 def by_patches(peak: float) -> None:
@@ -61,7 +61,9 @@ def by_patches(peak: float) -> None:
         layout = Layout.grid([np.linspace(-1, 1, count + 1).tolist(), [0, 0.1]], [0])
         weights = refiner.guess(layout, None, ladder.gauge(TOL, 0))
         plain = Collocation(ladder.physics, refiner.network, refiner.sampler, layout).objective()
-        objective = Weighting(plain, weights, np.ones(1), emphasise=True).objective(np.ones((count, 1)))
+        objective = Weighting(plain, weights, np.ones(1), refiner.network.degree).objective(
+            np.ones((count, 1))
+        )
         times = parts(objective, weights)
         total = sum(times.values())
         if not index:

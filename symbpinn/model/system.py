@@ -126,6 +126,8 @@ class System:
     scales: Mapping[str, Scale]
     integrals: tuple[Constraint, ...] = ()
     """Extra constraints on `INTEGRAL`s, each of which removes a free constant."""
+    positives: tuple[Constraint, ...] = ()
+    """Arguments of roots and logarithms. These must not be negative on their places, rather than vanish."""
     domain: sympy.Basic = sympy.true
     """Inequalities for the part of the box to solve on."""
     walls: tuple[Place, ...] = ()

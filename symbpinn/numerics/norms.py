@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from symbpinn.model.markers import declared
 from symbpinn.model.solution import Solution
 from symbpinn.model.system import Axis, System
 from symbpinn.numerics.geometry import inside, spread_evenly
@@ -66,15 +67,10 @@ class Probe:
 
     def pooled(self, squares: np.ndarray) -> np.ndarray:
         """The two parts of a complex field count as one."""
-        _, owners = np.unique([user_name(name) for name in self.system.names], return_inverse=True)
+        _, owners = np.unique([declared(name) for name in self.system.names], return_inverse=True)
         sums = np.zeros_like(squares)
         np.add.at(sums, owners, squares)
         return sums[owners]
-
-
-def user_name(field: str) -> str:
-    """`h` for the parts `h.re` and `h.im` of a complex field."""
-    return field.partition(".")[0]
 
 
 def probe(

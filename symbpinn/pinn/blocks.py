@@ -4,13 +4,14 @@ import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from symbpinn.pinn.cholesky import Factor, Sparsity, sparsity
-from symbpinn.pinn.dense import DenseFactor, DenseGram
+from symbpinn.pinn.dense import DenseGram
 from symbpinn.pinn.emphasis import Emphasis
 from symbpinn.pinn.layout import Layout
 from symbpinn.pinn.network import Jacobian, Network, View
@@ -91,13 +92,15 @@ class Objective:
     def linear(self) -> bool:
         return self.network.linear and all(block.residual.linear for block in self.blocks)
 
+    def sparsity(self, groups: int = 1) -> Sparsity:
+        return sparsity(len(self.layout), self._neighbours, self.network.size // groups, self.network.device)
+
     @cached_property
-    def sparsity(self) -> Sparsity:
+    def _neighbours(self) -> frozenset[tuple[int, int]]:
         joints = [
             [side.patches.tolist() for side in block.sides] for block in self.blocks if len(block.sides) == 2
         ]
-        pairs = frozenset(pair for left, right in joints for pair in zip(left, right, strict=True))
-        return sparsity(len(self.layout), pairs, self.network.size, self.network.device)
+        return frozenset(pair for left, right in joints for pair in zip(left, right, strict=True))
 
     def residuals(self, weights: Tensor) -> list[Tensor]:
         return [block.values(weights) for block in self.blocks]
@@ -112,55 +115,64 @@ class Objective:
         return shares
 
 
+class Solver(Protocol):
+    def solve(self, right: Tensor) -> Tensor:
+        """With the damped Gram matrix. `right` is [patch, weight, column]."""
+
+
 class Linearised:
     """The objective's Jacobian J at some weights."""
 
     def __init__(self, objective: Objective, weights: Tensor) -> None:
-        self._objective, self._weights = objective, weights
-        self._jacobians = [block.jacobians(weights) for block in objective.blocks]
+        self.objective, self.weights = objective, weights
+        self.jacobians = [block.jacobians(weights) for block in objective.blocks]
 
     def transposed(self, residuals: Sequence[Tensor]) -> Tensor:
-        product = torch.zeros_like(self._weights)
-        for block, jacobians, values in zip(self._objective.blocks, self._jacobians, residuals, strict=True):
+        product = torch.zeros_like(self.weights)
+        for block, jacobians, values in zip(self.objective.blocks, self.jacobians, residuals, strict=True):
             for side, jacobian in zip(block.sides, jacobians, strict=True):
                 product.index_add_(0, side.index, jacobian.transposed(block.emphasised(values)))
         return product
 
-    def gram(self) -> Tensor:
-        """The blocks of the transpose of J times J, stored as the objective's sparsity says."""
-        pattern = self._objective.sparsity
-        gram = self._weights.new_zeros(pattern.blocks, pattern.size, pattern.size)
-        for block, jacobians in zip(self._objective.blocks, self._jacobians, strict=True):
-            step = max(1, _CHUNK // (block.residual.rows * block.weight.shape[2] * pattern.size))
-            for start in range(0, len(block.weight), step):
-                chunk = slice(start, start + step)
-                matrices = block.matrices(jacobians, chunk)
-                for side, matrix in zip(block.sides, matrices, strict=True):
-                    gram.index_add_(0, side.index[chunk], matrix.mT @ matrix)
-                if len(matrices) == 2:
-                    left, right = (side.patches[chunk] for side in block.sides)
-                    pattern.add(gram, left, right, matrices[0].mT @ matrices[1])
-        return gram
-
-    def factor(self, damping: float) -> tuple[Factor | DenseFactor, Tensor]:
+    def factor(self, damping: float) -> tuple[Solver, Tensor]:
         """The factor of the damped Gram matrix, and the diagonal that the damping multiplies."""
-        count = len(self._objective.layout)
-        if count == 1 and not self._objective.network.linear:
-            return self._dense.factor(damping), torch.ones_like(self._weights)
-        gram = self.gram()
-        diagonal = gram[:count].diagonal(dim1=1, dim2=2)
+        count = len(self.objective.layout)
+        if count == 1 and not self.objective.network.linear:
+            return self._dense.factor(damping), torch.ones_like(self.weights)
+        matrix = gram(self.objective, self.jacobians)
+        diagonal = matrix[:count, 0].diagonal(dim1=1, dim2=2)
         # Weights in the user's units need Marquardt's scaling; for a deep network Levenberg's does better.
         metric = (
-            diagonal + 1e-20 * diagonal.amax(dim=1, keepdim=True)
-            if self._objective.network.linear
-            else torch.ones_like(diagonal)
+            diagonal.where(diagonal > 0, 1) if self.objective.network.linear else torch.ones_like(diagonal)
         )
         diagonal += damping * metric
-        return Factor(self._objective.sparsity, gram), metric
+        return Factor(self.objective.sparsity(), matrix), metric
 
     @cached_property
     def _dense(self) -> DenseGram:
         rows = []
-        for block, jacobians in zip(self._objective.blocks, self._jacobians, strict=True):
+        for block, jacobians in zip(self.objective.blocks, self.jacobians, strict=True):
             rows.append(functools.reduce(torch.add, block.matrices(jacobians, slice(None))).flatten(0, 1))
         return DenseGram(torch.cat(rows))
+
+
+def gram(
+    objective: Objective,
+    jacobians: Sequence[Sequence[Jacobian]],
+    groups: int = 1,
+    dtype: torch.dtype = torch.float64,
+) -> Tensor:
+    """The transpose of J times J, for each of `groups` equal runs of J's rows: [block, group, row, column]."""
+    pattern = objective.sparsity(groups)
+    total = pattern.zeros(groups, dtype)
+    for block, sides in zip(objective.blocks, jacobians, strict=True):
+        step = max(1, _CHUNK // (block.residual.rows * block.weight.shape[2] * objective.network.size))
+        for start in range(0, len(block.weight), step):
+            chunk = slice(start, start + step)
+            matrices = [matrix.unflatten(1, (groups, -1)) for matrix in block.matrices(sides, chunk)]
+            for side, matrix in zip(block.sides, matrices, strict=True):
+                total.index_add_(0, side.index[chunk], matrix.mT @ matrix)
+            if len(matrices) == 2:
+                left, right = (side.patches[chunk] for side in block.sides)
+                pattern.add(total, left, right, matrices[0].mT @ matrices[1])
+    return total

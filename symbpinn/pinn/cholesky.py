@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,6 +62,17 @@ class Sparsity:
         self.blocks = len(self._index)
         products = sum(chosen.products.shape[1] for chosen in self.rounds)
         self.flops = size**3 * (2 * products + self.blocks + len(rest) ** 3 / 3)
+
+    def zeros(self, groups: int, dtype: torch.dtype) -> Tensor:
+        """A matrix [block, group, row, column]. NumPy asks for huge pages, which fill several times faster."""
+        shape = self.blocks, groups, self.size, self.size
+        if self.device.type == "cpu":
+            return (
+                torch.from_numpy(np.zeros(math.prod(shape) * dtype.itemsize, np.uint8))
+                .view(dtype)
+                .view(shape)
+            )
+        return torch.zeros(shape, dtype=dtype, device=self.device)
 
     def add(self, matrix: Tensor, rows: np.ndarray, columns: np.ndarray, blocks: Tensor) -> None:
         """Add `blocks` at (`rows`, `columns`), and their transposes at the mirror places."""
@@ -122,13 +134,16 @@ def _minimum_degree(
 
 
 class Factor:
-    """The Cholesky factor of `matrix`, which is overwritten. Raises LinAlgError unless it is positive."""
+    """The Cholesky factors of `matrix` [block, group, row, column], which is overwritten.
+
+    Raises LinAlgError unless each group's matrix is positive.
+    """
 
     def __init__(self, pattern: Sparsity, matrix: Tensor) -> None:
         self._pattern = pattern
         self._rounds = []
-        size = pattern.size
-        batch = max(2, _BATCH // size**2)
+        _, groups, size, _ = matrix.shape
+        batch = max(2, _BATCH // (groups * size**2))
         for chosen in pattern.rounds:
             lower, edges = torch.linalg.cholesky(matrix[chosen.pivots]), matrix[chosen.edges]
             for owners, blocks in zip(chosen.owners.split(batch), edges.split(batch), strict=True):
@@ -140,22 +155,29 @@ class Factor:
             self._rounds.append((chosen, lower, edges))
         count = len(pattern.rest)
         row, column, block = pattern.corner
-        dense = matrix.new_zeros(count, size, count, size)
-        dense[row, :, column] = matrix[block]
+        dense = matrix.new_zeros(groups, count, size, count, size)
+        dense[:, row, :, column] = matrix[block]
         # The transpose has the lower triangle, in the column order that LAPACK works in.
-        self._corner = torch.linalg.cholesky(dense.view(count * size, count * size).T)
+        self._corner = torch.linalg.cholesky(dense.view(groups, count * size, count * size).mT)
 
     def solve(self, right: Tensor) -> Tensor:
         """`right` is [patch, weight, column]."""
         triangular = torch.linalg.solve_triangular
-        x = right.clone()
+        x = right.unflatten(1, (len(self._corner), -1)).clone()
         for chosen, lower, edges in self._rounds:
             x[chosen.pivots] = solved = triangular(lower, x[chosen.pivots], upper=False)
-            x.index_add_(0, chosen.others, edges.mT @ solved[chosen.owners], alpha=-1)
-        rest = x[self._pattern.rest]
-        half = triangular(self._corner, rest.flatten(0, 1), upper=False)
-        x[self._pattern.rest] = triangular(self._corner.T, half, upper=True).reshape(rest.shape)
+            x.index_add_(0, chosen.others, _times(edges.mT, solved[chosen.owners]), alpha=-1)
+        rest = x[self._pattern.rest].transpose(0, 1)
+        half = triangular(self._corner, rest.flatten(1, 2), upper=False)
+        x[self._pattern.rest] = (
+            triangular(self._corner.mT, half, upper=True).reshape(rest.shape).transpose(0, 1)
+        )
         for chosen, lower, edges in reversed(self._rounds):
-            known = x[chosen.pivots].index_add_(0, chosen.owners, edges @ x[chosen.others], alpha=-1)
+            known = x[chosen.pivots].index_add_(0, chosen.owners, _times(edges, x[chosen.others]), alpha=-1)
             x[chosen.pivots] = triangular(lower.mT, known, upper=True)
-        return x
+        return x.flatten(1, 2)
+
+
+def _times(matrices: Tensor, columns: Tensor) -> Tensor:
+    """As rows times the transposes, which torch's CPU kernels do several times faster for a thin factor."""
+    return (columns.mT.clone(memory_format=torch.contiguous_format) @ matrices.mT).mT

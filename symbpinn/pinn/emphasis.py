@@ -5,15 +5,13 @@ treats the two alike, and so fails to conserve what the equation conserves.
 """
 
 import functools
-import itertools
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
-# The emphasis fades from the mean to nothing over this many degrees.
-_DEGREES = 3
+from symbpinn.pinn import patterns
 
 
 @dataclass(frozen=True)
@@ -24,13 +22,13 @@ class Emphasis:
     gains: Tensor
 
     @classmethod
-    def of(cls, unit: np.ndarray, weights: np.ndarray, boosts: Tensor) -> "Emphasis":
-        """For points `unit` [entry or 1, point, axis], and a boost for each entry's mean."""
+    def of(cls, unit: np.ndarray, weights: np.ndarray, boosts: Tensor, degree: int) -> "Emphasis":
+        """For points `unit` [entry or 1, point, axis]. Each entry's boost fades from its mean to `degree`."""
         if len(unit) == 1:
-            modes, degrees = _shared_modes(unit.tobytes(), weights.tobytes(), unit.shape[2])
+            modes, degrees = _shared_modes(unit.tobytes(), weights.tobytes(), unit.shape[2], degree)
         else:
-            modes, degrees = _modes(unit, weights)
-        fading = 1 - degrees.to(boosts) / _DEGREES
+            modes, degrees = _modes(unit, weights, degree)
+        fading = 1 - degrees.to(boosts) / degree
         return cls(modes.to(boosts.device), boosts[:, None, None] ** fading - 1)
 
     def residuals(self, values: Tensor) -> Tensor:
@@ -40,27 +38,20 @@ class Emphasis:
 
     def matrix(self, matrix: Tensor, entries: slice) -> Tensor:
         """`matrix` is [entry, row and point, weight]."""
-        modes = self.modes.expand(len(self.gains), -1, -1)[entries]
+        modes = self.modes.expand(len(self.gains), -1, -1)[entries].to(matrix.dtype)
         for rows in matrix.split(modes.shape[1], dim=1):
             rows.baddbmm_(modes, (modes.mT @ rows).mul_(self.gains[entries].mT))
         return matrix
 
 
 @functools.lru_cache(maxsize=32)
-def _shared_modes(unit: bytes, weights: bytes, axes: int) -> tuple[Tensor, Tensor]:
-    return _modes(np.frombuffer(unit).reshape(1, -1, axes), np.frombuffer(weights)[None])
+def _shared_modes(unit: bytes, weights: bytes, axes: int, degree: int) -> tuple[Tensor, Tensor]:
+    return _modes(np.frombuffer(unit).reshape(1, -1, axes), np.frombuffer(weights)[None], degree)
 
 
-def _modes(unit: np.ndarray, weights: np.ndarray) -> tuple[Tensor, Tensor]:
-    """Orthonormal polynomials of low degree, and their degrees."""
-    spanned = np.flatnonzero(unit.any(axis=(0, 1)))
-    products = [
-        axes
-        for degree in range(_DEGREES)
-        for axes in itertools.combinations_with_replacement(spanned, degree)
-    ]
-    products = products[: unit.shape[1]]
-    values = np.stack([np.sqrt(weights) * unit[..., list(axes)].prod(axis=2) for axes in products], axis=2)
-    return torch.linalg.qr(torch.from_numpy(values)).Q.contiguous(), torch.tensor(
-        [len(axes) for axes in products]
-    )
+def _modes(unit: np.ndarray, weights: np.ndarray, degree: int) -> tuple[Tensor, Tensor]:
+    """Orthonormal polynomials below this degree, and their degrees."""
+    spanned = unit[..., unit.any(axis=(0, 1))]
+    degrees = patterns.degrees(spanned.shape[2], degree - 1)[: unit.shape[1]]
+    values = np.sqrt(weights)[..., None] * patterns.legendre(spanned, degrees)
+    return torch.linalg.qr(torch.from_numpy(values)).Q.contiguous(), torch.from_numpy(degrees.sum(axis=1))

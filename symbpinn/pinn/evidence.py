@@ -4,10 +4,9 @@ import numpy as np
 
 from symbpinn.model.solution import Solution
 from symbpinn.model.system import System
-from symbpinn.numerics.norms import probe
+from symbpinn.numerics.distance import measure
 from symbpinn.pinn.attempt import Attempt
 
-_POINTS = 8192
 # The two may err in the same direction, and then their distance is less than the error of either.
 _CAUTION = 2.0
 
@@ -20,8 +19,5 @@ class Evidence:
         """Two networks can share a blind spot, so the estimate is never below the residual that is left."""
         if rival is None or not np.isfinite(attempt.residual):
             return dict.fromkeys(self._system.names)
-        look = probe(self._system, _POINTS, self._rng)
-        matter = look.squares(look.values(rival), look.values(attempt.solution)).sum(axis=(0, 1))
-        look = probe(self._system, _POINTS, self._rng, (look, matter))
-        distances = look.errors(look.values(rival), look.values(attempt.solution))
+        distances = measure(self._system, rival, attempt.solution, int(self._rng.integers(2**32))).errors
         return {name: max(_CAUTION * distance, attempt.residual) for name, distance in distances.items()}

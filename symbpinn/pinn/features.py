@@ -74,7 +74,7 @@ class FeatureNetwork:
         leading = (vectors / values[:, None])[: directions - 1].T
         mixing = torch.block_diag(leading.new_ones(1, 1), leading)
         mixing[0, 1:] = -means @ leading
-        return cls(fields, degree, frequencies, phases, mixing)._aligned()
+        return cls(fields, degree, frequencies, phases, mixing)
 
     def describe(self) -> str:
         return f"{len(self.phases)} random sine units and {self.size} trained weights"
@@ -111,10 +111,10 @@ class FeatureNetwork:
         weights[..., :1] += mean
         return weights.flatten(1)
 
-    def roughness(self, weights: Tensor, metric: Tensor | float = 1.0) -> np.ndarray:
-        """The energy in the weakest directions, by the input they vary along: [patch, field, input]."""
-        energy = (weights.square() * metric).unflatten(1, (self.fields, -1))
-        return (energy[..., -len(self._tail_shares) :] @ self._tail_shares).cpu().numpy()
+    def roughness(self, weights: Tensor) -> np.ndarray:
+        """The energy in the highest degrees, by the input that they vary along: [patch, field, input]."""
+        coefficients, shares = self._highest
+        return ((weights.unflatten(1, (self.fields, -1)) @ coefficients).square() @ shares).cpu().numpy()
 
     def arrays(self) -> dict[str, np.ndarray]:
         parts = {"frequencies": self.frequencies, "phases": self.phases, "mixing": self.mixing}
@@ -130,34 +130,29 @@ class FeatureNetwork:
         mixed = [hidden[sum(orders)] @ (self._factors(orders)[:, None] * self.mixing) for orders in channels]
         return torch.stack(mixed, dim=1)
 
-    def _weighted_interior(self, channels: tuple[Orders, ...]) -> tuple[Tensor, Tensor]:
-        points, weights = self.pattern(self.inputs)
-        roots = self.phases.new_tensor(weights).sqrt()[:, None]
-        return roots, roots * self.view(points[None], channels).features[0]
-
     @cached_property
     def _projector(self) -> Tensor:
-        roots, (features,) = self._weighted_interior(((0,) * self.inputs,))
+        points, weights = self.pattern(self.inputs)
+        roots = self.phases.new_tensor(weights).sqrt()[:, None]
+        features = roots * self._values(points)
         return torch.linalg.solve(features.T @ features, (roots * features).T).T
 
     @cached_property
-    def _tail_shares(self) -> Tensor:
-        """Two degrees' worth of directions, because a symmetric solution has nothing in every other one."""
-        energy = self._slopes()[..., feature_count(self.inputs, self.degree - 2) :].square().sum(dim=1).T
-        return energy / energy.sum(dim=1, keepdim=True)
+    def _highest(self) -> tuple[Tensor, Tensor]:
+        """From weights to Legendre coefficients, and each input's share in the slopes of those polynomials.
 
-    def _slopes(self) -> Tensor:
-        return self._weighted_interior(tuple(map(tuple, np.eye(self.inputs, dtype=int).tolist())))[1]
+        They are those of the two highest degrees, because a symmetric solution has nothing in every other one.
+        """
+        points = self.pattern(self.inputs).points
+        degrees = patterns.degrees(self.inputs, self.degree)
+        polynomials = self.phases.new_tensor(patterns.legendre(points, degrees))
+        coefficients = torch.linalg.solve(polynomials.T @ polynomials, polynomials.T @ self._values(points))
+        tail = slice(feature_count(self.inputs, self.degree - 2), None)
+        slopes = self.phases.new_tensor(degrees[tail]) ** 3
+        return coefficients[tail].T, slopes / slopes.sum(dim=1, keepdim=True)
 
-    def _aligned(self) -> "FeatureNetwork":
-        """With the weakest directions rotated, degree by degree, so that each favours some inputs."""
-        slopes, mixing = self._slopes(), self.mixing.clone()
-        preferences = torch.arange(self.inputs, device=self.device).add(2).log()[:, None, None]
-        for degree in self.degree - 1, self.degree:
-            shell = slice(feature_count(self.inputs, degree - 1), feature_count(self.inputs, degree))
-            form = (preferences * (slopes[..., shell].mT @ slopes[..., shell])).sum(dim=0)
-            mixing[:, shell] = mixing[:, shell] @ torch.linalg.eigh(form).eigenvectors
-        return FeatureNetwork(self.fields, self.degree, self.frequencies, self.phases, mixing)
+    def _values(self, points: np.ndarray) -> Tensor:
+        return self.view(points[None], ((0,) * self.inputs,)).features[0, 0]
 
 
 @dataclass(frozen=True)
@@ -174,28 +169,49 @@ class _View:
         _, channels, points, directions = self.features.shape
         return (weights.unflatten(1, (-1, directions)) @ self.flat.mT).unflatten(2, (channels, points))
 
-    def jacobian(self, weights: Tensor, seeds: Seeds, rows: int) -> "_Jacobian":
-        return _Jacobian(self, seeds, len(weights), rows, weights.shape[1] // self.features.shape[3])
+    def jacobian(self, weights: Tensor, seeds: Seeds, rows: int) -> "FeatureJacobian":
+        fields = weights.shape[1] // self.features.shape[3]
+        return FeatureJacobian(self.features, seeds, len(weights), rows, fields)
 
 
 @dataclass(frozen=True)
-class _Jacobian:
-    view: _View
+class FeatureJacobian(_View):
     seeds: Seeds
     batch: int
     rows: int
     fields: int
+    dtype: torch.dtype = torch.float64
 
     def matrix(self, entries: slice) -> Tensor:
-        features = self.view.features.expand(self.batch, -1, -1, -1)[entries]
-        count, _, points, directions = features.shape
+        features = (self.features if len(self.features) == 1 else self.features[entries]).to(self.dtype)
+        count, (_, _, points, directions) = len(range(self.batch)[entries]), features.shape
         matrix = features.new_zeros(count, self.rows, points, self.fields, directions)
         for (row, field, channel), seed in self.seeds.items():
             matrix[:, row, :, field].addcmul_(seed[entries, :, None], features[:, channel])
         return matrix.view(count, self.rows * points, -1)
 
     def transposed(self, residuals: Tensor) -> Tensor:
-        pulled = residuals.new_zeros(self.batch, self.fields, *self.view.features.shape[1:3])
+        pulled = residuals.new_zeros(self.batch, self.fields, *self.features.shape[1:3])
         for (row, field, channel), seed in self.seeds.items():
             pulled[:, field, channel].addcmul_(seed, residuals[:, row])
-        return (pulled.flatten(2) @ self.view.flat).flatten(1)
+        return (pulled.flatten(2) @ self.flat).flatten(1)
+
+    def times(self, move: Tensor) -> Tensor:
+        """The change in the residuals [batch, row, point] that `move` [batch, weight] makes."""
+        jets = self.jets(move)
+        changes = jets.new_zeros(self.batch, self.rows, jets.shape[3])
+        for (row, field, channel), seed in self.seeds.items():
+            changes[:, row].addcmul_(seed, jets[:, field, channel])
+        return changes
+
+    def rough(self, units: Tensor, groups: int) -> "FeatureJacobian":
+        """In float32 and in `units` [batch, field], with a run of rows for each group of fields alone."""
+        width = self.fields // groups
+        slots: list[dict[int, int]] = [{} for _ in range(groups)]
+        for row, field, _ in self.seeds:
+            slots[field // width].setdefault(row, len(slots[field // width]))
+        run, seeds = max(1, *map(len, slots)), {}
+        for (row, field, channel), seed in self.seeds.items():
+            group, member = divmod(field, width)
+            seeds[group * run + slots[group][row], member, channel] = (seed / units[:, field, None]).float()
+        return FeatureJacobian(self.features, seeds, self.batch, groups * run, width, torch.float32)

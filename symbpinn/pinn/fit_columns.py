@@ -12,9 +12,7 @@ from symbpinn.model.errors import SolveError
 from symbpinn.model.fit import Fit
 from symbpinn.numerics.pointwise import slot
 from symbpinn.numerics.unknowns import Slopes, Unknowns
-from symbpinn.pinn.blocks import Block, Linearised, Objective, Side
-from symbpinn.pinn.cholesky import Factor
-from symbpinn.pinn.dense import DenseFactor
+from symbpinn.pinn.blocks import Block, Linearised, Objective, Side, Solver
 from symbpinn.pinn.marquardt import LEAST_DAMPING
 from symbpinn.pinn.physics import Physics
 from symbpinn.pinn.residuals import Residual
@@ -77,7 +75,7 @@ def cancelling(objective: Objective, weights: Tensor, columns: Sequence[Tensor])
     return moves
 
 
-def _factored(linearised: Linearised) -> Factor | DenseFactor:
+def _factored(linearised: Linearised) -> Solver:
     for damping in np.geomspace(LEAST_DAMPING, _MOST_DAMPING, 10):
         with contextlib.suppress(torch.linalg.LinAlgError):
             return linearised.factor(float(damping))[0]

@@ -70,6 +70,9 @@ def answer(system: System, collocation: Collocation, weights: Tensor, clock: Clo
 def _check(system: System) -> None:
     if not system.observations:
         raise mistake("with pinn.physics = false there is nothing to train on", "add a 'data' statement")
+    if any(observation.expression.has(markers.AT) for observation in system.observations):
+        cause = "without the physics, the data must be values at their own points and times"
+        raise mistake(cause, "leave pinn.physics true")
     for observation, unknown in itertools.product(system.observations, system.unknowns):
         if observation.expression.has(markers.symbol(unknown.name), markers.function(unknown.name)):
             cause = f"without the physics, '{unknown.name}' in {observation.label} cannot be found"

@@ -8,8 +8,8 @@ from dataclasses import astuple, dataclass, replace
 import numpy as np
 from torch import Tensor
 
+from symbpinn.model.markers import declared
 from symbpinn.model.system import System
-from symbpinn.numerics.norms import user_name
 from symbpinn.pinn.blocks import Block
 from symbpinn.pinn.layout import Layout
 
@@ -64,7 +64,7 @@ class Gauge:
     @classmethod
     def of(cls, system: System, target: float, depth: float, foldings: np.ndarray) -> "Gauge":
         offsets, spreads = np.array([astuple(system.scales[name]) for name in system.names], dtype=float).T
-        owners = np.array([user_name(name) for name in system.names])
+        owners = np.array([declared(name) for name in system.names])
         whole = math.prod(axis.length / 2 for axis in system.axes)
         return cls(offsets, spreads, target, depth, foldings, owners[:, None] == owners, whole)
 

@@ -35,7 +35,7 @@ _LEAST_BASE_DEGREE = 2
 _MOST_WEIGHTS = (1400, 500)
 # The first residual to aim for is `tol`. With one or two inputs, aiming lower costs less than a second
 # attempt and keeps delicate dynamics on track: there it is this share of `tol`, and no more than this.
-_FIRST_TARGET = {1: (0.25, 1e-5), 2: (0.25, 5e-4)}
+_FIRST_TARGET = {1: (0.25, 1e-5), 2: (0.5, 1e-3)}
 # The residual is a mean over a family's members, which is about this share of the worst one's error.
 _FAMILY_SHARE = 0.05
 # A steady solution goes to the judge once its residual is within this factor of `tol`.

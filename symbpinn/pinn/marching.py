@@ -23,7 +23,8 @@ _SHORTEST_FIRST = 1e-13
 # The target gives way by this factor when the pace is too slow; if that does not help, the march stops.
 _GIVE_WAY = 3.0
 _MOST_OVERRUNS = 2
-_LOOSEST = 0.03
+_LOOSEST = 0.25
+_LENIENCY = 0.5
 # A loss can all but hide a change that is far too fast for its window, so after a start or a break
 # the first window is kept to this stiffness, and the later ones grow from there.
 _STIFF_START = 30.0
@@ -32,6 +33,9 @@ _EASED = 0.8
 _LOST = 1e-4
 # Time or space is left as it is if it has less than this share of the squared error.
 _MINOR = 0.2
+# Windows that grow by less than this are held back; no more than this share of the patches is halved to free them.
+_BRISK = 1.2
+_FEW = 0.3
 
 
 @dataclass
@@ -79,7 +83,7 @@ class March:
             layout = outcome.window.layout
             self.now = self._end_of(layout)
             length = length if self.fixed else self._resized(outcome, _GROW)
-            layout = self._coarsened(outcome)
+            layout = self._next_layout(outcome, length)
             self.refiner.clock.report(f"window {len(self.windows)} to {self.now:.4g}, {len(layout)} patches")
             self._keep_pace(self._length(layout))
         windows = self.windows[:: -1 if self.stations[0] > self.stations[-1] else 1]
@@ -124,14 +128,16 @@ class March:
         """Shorter, or with smaller patches, or both; the same layout if there is nothing left to try."""
         layout = outcome.window.layout
         share = (outcome.error_along(self.axis) / outcome.error) ** 2
+        singular = outcome.error > before / 2
         if not self._may_shorten(layout):
             if not self.fixed and (share > 0.5 or not outcome.settled):
                 return layout
         elif not outcome.settled:
             return self._spanning(layout, self._length(layout) / 3)
         elif share > 0.5 or (share > _MINOR and share * outcome.error**2 > self._target(layout) ** 2):
-            layout = self._spanning(layout, self._resized(outcome, _SHRINK))
-        if share < 1 - _MINOR or outcome.error > before / 2 or self.fixed:
+            bounds = (_SHRINK[0],) * 2 if singular and self.now in self.stations else _SHRINK
+            layout = self._spanning(layout, self._resized(outcome, bounds))
+        if share < 1 - _MINOR or singular or self.fixed:
             wanted = outcome.too_large(self.across)
             return self.refiner.split(layout, wanted) if wanted.any() else layout
         return layout
@@ -139,7 +145,7 @@ class March:
     def _target(self, layout: Layout) -> float:
         """Looser just after the start: an error in the thin layer of a sudden start soon diffuses away."""
         elapsed = abs(self._end_of(layout) - self.stations[0]) / (_FIRST_SHARE * self.span)
-        leniency = min(elapsed, 1) ** -0.25 if self.refiner.physics.system.space else 1
+        leniency = min(elapsed, 1) ** -_LENIENCY if self.refiner.physics.system.space else 1
         return min(self.gauge.target * leniency, _LOOSEST)
 
     def _make_do(self, outcome: Outcome) -> Outcome | None:
@@ -186,6 +192,15 @@ class March:
         room = _TIME_SHARE * self._target(outcome.window.layout) / max(outcome.error_along(self.axis), 1e-300)
         factor = np.clip(room ** (1 / self.refiner.network.degree), *bounds)
         return self._length(outcome.window.layout) * float(factor)
+
+    def _next_layout(self, outcome: Outcome, length: float) -> Layout:
+        """A few patches that are too large can pass for a window that is too long, and hold back its growth."""
+        layout, wanted = outcome.window.layout, outcome.too_large(self.across)
+        held_back = length < _BRISK * self._length(layout)
+        suspect = outcome.error_along(self.axis) ** 2 < (1 - _MINOR) * outcome.error**2
+        if held_back and suspect and wanted.any(axis=1).mean() <= _FEW:
+            return self.refiner.split(layout, wanted)
+        return self._coarsened(outcome)
 
     def _coarsened(self, outcome: Outcome) -> Layout:
         """Halves are joined where the error, grown as doubling would grow it, would still not matter."""

@@ -1,15 +1,13 @@
 """Levenberg-Marquardt, with each factorisation reused for as long as it keeps paying."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
-from symbpinn.pinn.blocks import Linearised, Objective
-from symbpinn.pinn.cholesky import Factor
-from symbpinn.pinn.dense import DenseFactor
+from symbpinn.pinn.blocks import Linearised, Objective, Solver
 
 # Just above the round-off of a Gram matrix.
 LEAST_DAMPING = 2e-15
@@ -18,6 +16,8 @@ _MOST_DAMPING = 1e6
 _SETTLED = 1e-3
 # Corrections go on while each promises less than this share of what the one before did.
 _CONTRACTION = 0.3
+
+Factorise = Callable[[Linearised, float], tuple[Solver, Tensor]]
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,6 @@ class State:
     loss: float
     damping: float = LEAST_DAMPING
     settled: bool = False
-    metric: Tensor | None = None
-    """For an output layer, the Gram matrix's diagonal: how strongly each weight acts on the loss."""
 
     @classmethod
     def at(cls, objective: Objective, weights: Tensor) -> "State":
@@ -52,7 +50,13 @@ class State:
         return cls(weights, residuals, loss if math.isfinite(loss) else math.inf)
 
 
-def descend(objective: Objective, weights: Tensor, damping: float, enough: float = 0.0) -> Iterator[State]:
+def descend(
+    objective: Objective,
+    weights: Tensor,
+    damping: float,
+    enough: float = 0.0,
+    factorise: Factorise = Linearised.factor,
+) -> Iterator[State]:
     """The start, then the state after each step. It settles when less than `enough` is left to gain."""
     schedule = NEWTON if objective.network.linear else CAUTIOUS
     state = replace(State.at(objective, weights), damping=damping)
@@ -64,7 +68,7 @@ def descend(objective: Objective, weights: Tensor, damping: float, enough: float
             if damping > _MOST_DAMPING:
                 return
             try:
-                factor, metric = linearised.factor(damping)
+                factor, metric = factorise(linearised, damping)
             except torch.linalg.LinAlgError:
                 least = damping = 10 * damping
                 continue
@@ -76,14 +80,14 @@ def descend(objective: Objective, weights: Tensor, damping: float, enough: float
                 break
             damping *= schedule.stiffen
         damping = max(damping / schedule.ease, least)
-        yield (state := replace(trial, damping=damping, metric=metric))
+        yield (state := replace(trial, damping=damping))
 
 
 @dataclass(frozen=True)
 class _Step:
     objective: Objective
     linearised: Linearised
-    factor: Factor | DenseFactor
+    factor: Solver
     drag: Tensor | None
     """None where the damping only guards against round-off, and the corrections may undo it."""
 

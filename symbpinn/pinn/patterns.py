@@ -1,6 +1,7 @@
-"""Sets of points in the cube [-1, 1]^d, with weights that sum to one."""
+"""Sets of points in the cube [-1, 1]^d, with weights that sum to one, and polynomials on them."""
 
 import functools
+import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -40,3 +41,23 @@ def gauss(dimension: int, per_axis: int, varied: int = 0) -> Pattern:
 
 def scattered(dimension: int, count: int, shift: np.ndarray | float = 0.5) -> Pattern:
     return evenly_weighted(2 * spread_evenly(count, dimension, shift) - 1)
+
+
+def degrees(dimension: int, most: int) -> np.ndarray:
+    """The degree along each axis of every product of polynomials up to this total, lowest first."""
+    products = (
+        axes
+        for total in range(most + 1)
+        for axes in itertools.combinations_with_replacement(range(dimension), total)
+    )
+    return np.array([[axes.count(axis) for axis in range(dimension)] for axes in products], dtype=int)
+
+
+def legendre(points: np.ndarray, degrees: np.ndarray) -> np.ndarray:
+    """Products of Legendre polynomials with a mean square of one: [..., point, product]."""
+    most = degrees.max(initial=0)
+    table = np.polynomial.legendre.legvander(points, most) * np.sqrt(2 * np.arange(most + 1) + 1)
+    values = np.ones((*points.shape[:-1], len(degrees)))
+    for axis, column in enumerate(degrees.T):
+        values *= table[..., axis, column]
+    return values

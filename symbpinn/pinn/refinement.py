@@ -1,22 +1,24 @@
 """Trains the output layers on a layout, and says where its patches are too large or needlessly small."""
 
+import contextlib
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
 
 from symbpinn.model.solution import Clock
-from symbpinn.pinn.blocks import Objective
+from symbpinn.pinn.blocks import Linearised, Objective
 from symbpinn.pinn.collocation import Collocation, Handover
 from symbpinn.pinn.features import FeatureNetwork
 from symbpinn.pinn.forcing import Forcing
 from symbpinn.pinn.gauge import Gauge, Reading
 from symbpinn.pinn.layout import Layout
 from symbpinn.pinn.loads import PointLoad
-from symbpinn.pinn.marquardt import LEAST_DAMPING, State, descend
+from symbpinn.pinn.marquardt import LEAST_DAMPING, Factorise, State, descend
 from symbpinn.pinn.physics import Physics
 from symbpinn.pinn.points import Sampler
+from symbpinn.pinn.shortcuts import NoShortcutError, Shortcuts
 from symbpinn.pinn.solution import NetworkSolution, Window
 from symbpinn.pinn.weighting import Weighting
 
@@ -33,7 +35,7 @@ _WINDOW_STEPS = 6
 # Bytes for a factorisation's blocks, which are most of what a step holds.
 _MOST_MEMORY = 2e9
 # A step that would lower the residual by less than this share of the target, or than round-off, is the last.
-_ENOUGH = 1e-2
+_ENOUGH = 3e-2
 _ROUND_OFF = 1e-12
 _THINNEST = 1e-11
 
@@ -46,7 +48,7 @@ class Outcome:
     errors: np.ndarray
     """Each patch's part in the squared relative residual."""
     blame: np.ndarray
-    """The part that its own size is to blame for, by axis."""
+    """The same, shared among the axes along which the patch is rough."""
     stiffness: float
     """Of a typical patch, or of those that are to blame if that is more."""
 
@@ -73,6 +75,7 @@ class Refiner:
     sampler: Sampler
     forcings: list[Forcing | PointLoad]
     clock: Clock
+    _shortcuts: Shortcuts = field(default_factory=Shortcuts)
 
     def solution(self, *windows: Window) -> NetworkSolution:
         return NetworkSolution(self.physics.system, self.network, windows)
@@ -113,14 +116,14 @@ class Refiner:
         """None if the layout is too large for the memory."""
         collocation = Collocation(self.physics, self.network, self.sampler, layout)
         plain, fields = collocation.objective(handover), collocation.field_values()
-        if 8 * plain.sparsity.blocks * self.network.size**2 > _MOST_MEMORY:
-            return None
         weights = self.guess(layout, source, gauge)
         reading = gauge.read(layout, fields, weights)
         scales = gauge.scales(reading) if source else gauge.expected + np.zeros_like(reading.sizes)
         for _ in range(2):
-            weighting = Weighting(plain, weights, scales.max(axis=0), emphasise=True)
+            weighting = Weighting(plain, weights, scales.max(axis=0), self.network.degree)
             state = self._minimise(weighting.objective(scales), weights, gauge.target)
+            if state is None:
+                return None
             weights = state.weights
             reading = gauge.read(layout, fields, weights)
             earlier, scales = scales, gauge.scales(reading)
@@ -130,14 +133,21 @@ class Refiner:
         stiffness = max(weighting.stiffness(weighting.volumes), weighting.stiffness(blame.sum(axis=1)))
         return Outcome(Window(layout, weights), reading, state.settled, errors, blame, stiffness)
 
-    def _minimise(self, objective: Objective, weights: torch.Tensor, target: float) -> State:
-        steps = _STEADY_STEPS if self.physics.clock_axis is None else _WINDOW_STEPS
-        for state in itertools.islice(
-            descend(objective, weights, LEAST_DAMPING, max(_ENOUGH * target, _ROUND_OFF) ** 2), steps + 1
-        ):
-            if self.clock.left < 0 and state.weights is not weights:
-                break
-        return state
+    def _minimise(self, objective: Objective, weights: torch.Tensor, target: float) -> State | None:
+        enough, transient = max(_ENOUGH * target, _ROUND_OFF) ** 2, self.physics.clock_axis is not None
+
+        def trained(factorise: Factorise) -> State:
+            states = descend(objective, weights, LEAST_DAMPING, enough, factorise)
+            for state in itertools.islice(states, 1 + (_WINDOW_STEPS if transient else _STEADY_STEPS)):
+                if self.clock.left < 0 and state.weights is not weights:
+                    break
+            return state
+
+        for shortcut in self._shortcuts.offer(objective, self.network.fields, enough) if transient else ():
+            with contextlib.suppress(NoShortcutError):
+                return trained(shortcut.factor) if shortcut.memory(objective) <= _MOST_MEMORY else None
+        fits = 8 * objective.sparsity().blocks * self.network.size**2 <= _MOST_MEMORY
+        return trained(Linearised.factor) if fits else None
 
     def _errors(
         self, weighting: Weighting, state: State, scales: np.ndarray
@@ -145,14 +155,9 @@ class Refiner:
         """Each patch's part in the squared error, and what its size along each axis is to blame for."""
         objective, network = weighting.objective(scales), self.network
         losses = objective.by_patch(objective.residuals(state.weights)) / weighting.importance
-        rough = (network.roughness(state.weights) / scales[..., None] ** 2).sum(axis=1)
-        acting = (
-            network.roughness(state.weights, 1.0 if state.metric is None else state.metric).sum(axis=1)
-            + 1e-300
-        )
-        # Loss beyond what its own weakest directions add has spread to a patch from elsewhere.
-        own = np.minimum(losses, acting.sum(axis=1) / weighting.importance)
-        shares = acting / acting.sum(axis=1, keepdims=True)
+        rough = (network.roughness(state.weights) / scales[..., None] ** 2).sum(axis=1) + 1e-300
+        shares = rough * weighting.resistance
+        shares /= shares.sum(axis=1, keepdims=True)
         # Outside the domain a cut patch is free to be rough, so nothing can be read from its weights.
         cut = ~self.sampler.uncut(objective.layout)
         shares[cut], rough[cut] = 1 / network.inputs, 0
@@ -164,5 +169,5 @@ class Refiner:
             counts = weighting.volumes
             tails[:, self.physics.clock_axis] *= min(weighting.stiffness(counts), 1 / _TAIL)
         errors = counts * losses + tails.sum(axis=1)
-        blame = (counts * own)[:, None] * shares + tails + 1e-300
+        blame = (counts * losses)[:, None] * shares + tails + 1e-300
         return np.nan_to_num(errors, nan=1e200, posinf=1e200), np.nan_to_num(blame, nan=1e200, posinf=1e200)

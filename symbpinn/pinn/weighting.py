@@ -18,20 +18,25 @@ from symbpinn.pinn.residuals import Residual
 _WAVENUMBER = 3.0
 # An axis keeps this share of the stiffness even where nothing crosses it yet.
 _LEAST_SHARE = 1e-8
-# Smooth residuals are emphasised as much as space derivatives stiffen the equations, within these bounds.
-_LEAST_BOOST = 3.0
-_MOST_BOOST = 100.0
+# Smooth residuals get this emphasis, times as much as space derivatives stiffen the equations, up to a bound.
+_BOOST = 20.0
+_MOST_BOOST = 1000.0
+# The weight of a side's rough part. Patches that must match in every wiggle have little freedom left inside.
+_SIDE = 0.25
 
 
 class Weighting:
-    def __init__(
-        self, plain: Objective, weights: Tensor, spreads: np.ndarray, emphasise: bool = False
-    ) -> None:
-        """The equations are linearised at `weights`. `spreads` has each field's scale."""
-        self._plain, self._emphasise = plain, emphasise
+    def __init__(self, plain: Objective, weights: Tensor, spreads: np.ndarray, degree: int = 0) -> None:
+        """The equations are linearised at `weights`. `spreads` has each field's scale.
+
+        Residuals that are smoother than a polynomial of this `degree` are emphasised.
+        """
+        self._plain = plain
         self._gains = [[_gains(block, side, weights) for side in block.sides] for block in plain.blocks]
         equations, terms = self._terms(spreads)
         orders, roles = np.array(equations.channels), np.array([axis.role for axis in equations.system.axes])
+        self._spatial = roles == "space"
+        self._degree = degree if self._spatial.any() else 0
         total = terms.sum(axis=2).clip(1e-150)
         volumes = plain.layout.half.prod(axis=1)
         self.volumes = volumes / volumes.sum()
@@ -40,8 +45,10 @@ class Weighting:
         self._shares = (terms @ (orders > 0) / total[..., None]).max(axis=1).clip(_LEAST_SHARE)
         # Along an axis with a small share of the stiffness, a defect on a face reaches only this far in.
         self._reach = self._shares ** (1 / orders.max(axis=0).clip(2))
-        ratios = total / (terms @ ~orders[:, roles == "space"].any(axis=1)).clip(1e-12 * total)
-        self._boosts = ratios.max(axis=1).clip(1, _MOST_BOOST)
+        ratios = total / (terms @ ~orders[:, self._spatial].any(axis=1)).clip(1e-12 * total)
+        self._boosts = ratios.max(axis=1)
+        self.resistance = 1 + self._boosts.clip(max=_MOST_BOOST)[:, None] * self._shares
+        """How much more a wiggle along each axis adds to the loss than to the error: [patch, axis]."""
         evolving = terms[..., orders[:, roles == "time"].any(axis=1)].any(axis=(0, 2))
         self._log_stiffness = np.log(ratios[:, evolving].max(axis=1, initial=1))
 
@@ -56,6 +63,8 @@ class Weighting:
             sides = zip(block.sides, gains, strict=True)
             factors = [self._factor(block, side.patches, gain, scales) for side, gain in sides]
             factor = np.prod(np.power(factors, 1 / len(factors)), axis=0)
+            if self._degree and (block.entries.across & self._spatial).any():
+                factor *= _SIDE
             weight = block.weight * block.weight.new_tensor(factor[..., None])
             blocks.append(replace(block, weight=weight, emphasis=self._emphasis(block)))
         return replace(self._plain, blocks=blocks)
@@ -82,13 +91,17 @@ class Weighting:
         return np.sqrt(importance)[:, None] / np.where(size > 0, size, 1.0)
 
     def _emphasis(self, block: Block) -> Emphasis | None:
-        if not self._emphasise or self._boosts.max() < _LEAST_BOOST:
+        if not self._degree:
             return None
         boosts, across = self._boosts, block.entries.across
-        if across.any():
+        if (across & ~self._spatial).any():
             boosts = (boosts * self._shares[:, across].max(axis=1)).clip(1)
-        most = np.max([boosts[side.patches] for side in block.sides], axis=0)
-        return Emphasis.of(block.entries.unit, block.entries.weights, block.weight.new_tensor(most))
+        else:
+            boosts = _BOOST * boosts
+        most = np.max([boosts[side.patches] for side in block.sides], axis=0).clip(max=_MOST_BOOST)
+        return Emphasis.of(
+            block.entries.unit, block.entries.weights, block.weight.new_tensor(most), self._degree
+        )
 
 
 def _gains(block: Block, side: Side, weights: Tensor) -> np.ndarray:

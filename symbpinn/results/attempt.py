@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from symbpinn.model.solution import Answer
-from symbpinn.results.comparison import Distance
+from symbpinn.numerics.distance import Distance
 
 
 @dataclass

@@ -4,6 +4,7 @@ A condition may miss by as much as errors of that size in its own terms would ex
 no units. Where conditions touch or data jump, no smooth answer can meet them, so a margin there is left out.
 """
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -25,6 +26,8 @@ _SLACK = 10
 _DIGITS_LOST = 1 / 6
 # The margin, as a share of each axis. A singularity disturbs more of its surroundings at a looser tolerance.
 _LEAST_MARGIN = 0.02
+# Sizes of shift by which a negative argument is tried.
+_SHIFTS = 6
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,27 @@ def breaches(system: System, answer: Answer, tol: float) -> Iterator[Breach]:
         allowed = _rms(sum(np.abs(residual(points, shifted) - values) for shifted in shifts))
         if not (misfit := _rms(values)) <= allowed:
             yield Breach(constraint, misfit, allowed, points[np.abs(values).argmax()])
+
+
+def negatives(system: System, answer: Answer, tol: float) -> Iterator[tuple[Constraint, np.ndarray]]:
+    """The arguments that are more negative than an error of `tol` explains, each with a point where it is."""
+    rng = np.random.default_rng(0)
+    places = probe(system, _POINTS, rng)
+    spreads = places.yardsticks(places.values(answer.solution)).max(axis=1)
+    for constraint in system.positives:
+        points = sample(system, constraint.place, _POINTS, rng)
+        argument = Evaluator(system, constraint.residual, answer.fit)
+        points = points[argument(points, answer.solution) < 0]
+        for share in np.geomspace(_SLACK * tol, 1, _SHIFTS) if tol < 1 / _SLACK else ():
+            shifts = itertools.product(zip(system.names, spreads, strict=True), (-share, share))
+            for (name, spread), shift in shifts:
+                if len(points) and constraint.residual.has(system.applied(name)):
+                    shifted = _Shifted(answer.solution, system.value_of(name), shift * spread)
+                    points = points[argument(points, shifted) < 0]
+            # No shift of this size mends the points that are left, so they show at least this much error.
+            if share * np.sqrt(len(points) / _POINTS) > _SLACK * tol / 2:
+                yield constraint, points[0]
+                break
 
 
 @dataclass(frozen=True, eq=False)

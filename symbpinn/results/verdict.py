@@ -11,12 +11,13 @@ from typing import NamedTuple
 from symbpinn.model.errors import SolveError, UnsupportedError
 from symbpinn.model.settings import Settings
 from symbpinn.model.solution import Answer
-from symbpinn.model.system import System
+from symbpinn.model.system import Constraint, System
+from symbpinn.numerics.distance import Distance, glance, measure
 from symbpinn.numerics.tables import overreach
 from symbpinn.results import fit_summary
 from symbpinn.results.attempt import Attempt
-from symbpinn.results.comparison import Distance, Exact, glance, measure
-from symbpinn.results.conditions import breaches
+from symbpinn.results.comparison import Exact
+from symbpinn.results.conditions import breaches, negatives
 from symbpinn.results.summary import SOLVERS
 
 # An estimate is only an estimate: a measured error must pass `tol` by this factor to overrule it.
@@ -121,7 +122,7 @@ def unmet_conditions(evidence: Evidence) -> Iterator[Finding]:
             if span in told:
                 continue
             told.add(span)
-            written = f"line {span.line}, {span.text.strip()}" if span else "an implied condition"
+            written = _written(breach.constraint)
             reason = (
                 f"The {SOLVERS[solver]} does not meet {written}: it misses by {breach.misfit:.2g} "
                 f"where {breach.allowed:.2g} is allowed, and most at {system.point_name(breach.point)}."
@@ -130,6 +131,18 @@ def unmet_conditions(evidence: Evidence) -> Iterator[Finding]:
             if not breach.constraint.needed:
                 advice = f"The other conditions already fix the solution, so correct or remove {written}."
             yield Finding(reason, solver, advice)
+
+
+def negative_arguments(evidence: Evidence) -> Iterator[Finding]:
+    system = evidence.system
+    for solver, answer in evidence.answers.items() if system.positives else ():
+        accuracy = max(evidence.settings.tol, evidence.attempts[solver].error)
+        for constraint, point in negatives(system, answer, accuracy):
+            reason = (
+                f"For the {SOLVERS[solver]}, {_written(constraint)} takes a root or logarithm "
+                f"of a negative value, as at {system.point_name(point)}."
+            )
+            yield Finding(reason, solver, "Say what the equation means there, with max(u, 0) or abs(u).")
 
 
 def tables_out_of_reach(evidence: Evidence) -> Iterator[Finding]:
@@ -167,6 +180,7 @@ RULES = (
     contradictions,
     doubts,
     unmet_conditions,
+    negative_arguments,
     tables_out_of_reach,
     disagreeing_fits,
     misses_of_exact,
@@ -193,6 +207,11 @@ def _trouble(evidence: Evidence, solver: str, answer: Answer) -> str:
         distance = measure(evidence.system, answer.solution, answer.rival)
     where = distance.where() if distance else ""
     return where and f"the error is {where}"
+
+
+def _written(constraint: Constraint) -> str:
+    span = constraint.span
+    return f"line {span.line}, {span.text.strip()}" if span else "an implied condition"
 
 
 def _round_up(value: float) -> float:

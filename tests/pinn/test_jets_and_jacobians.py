@@ -15,8 +15,10 @@ from symbpinn.pinn.deep import DeepNetwork
 from symbpinn.pinn.dense import DenseGram
 from symbpinn.pinn.features import FeatureNetwork, pattern_for
 from symbpinn.pinn.layout import Layout
+from symbpinn.pinn.marquardt import LEAST_DAMPING, State, descend
 from symbpinn.pinn.physics import Physics
 from symbpinn.pinn.points import Sampler
+from symbpinn.pinn.shortcuts import Shortcut
 from symbpinn.pinn.weighting import Weighting
 
 CPU = torch.device("cpu")
@@ -72,7 +74,7 @@ def test_the_damped_step_matches_one_from_an_autograd_jacobian(kind, cuts):
     sampler = Sampler(physics.materials, lambda dimension: pattern_for(3, dimension), rng)
     weights = draw(len(layout))
     plain = Collocation(physics, network, sampler, layout).objective()
-    objective = Weighting(plain, weights, np.ones(2), emphasise=True).objective(np.ones((len(layout), 2)))
+    objective = Weighting(plain, weights, np.ones(2), degree=3).objective(np.ones((len(layout), 2)))
 
     def residuals(at):
         return torch.cat([values.flatten() for values in objective.residuals(at)])
@@ -84,6 +86,26 @@ def test_the_damped_step_matches_one_from_an_autograd_jacobian(kind, cuts):
     factor, metric = linearised.factor(1e-3)
     expected = torch.linalg.solve(jacobian.T @ jacobian + 1e-3 * metric.flatten().diag(), gradient.flatten())
     assert (factor.solve(gradient[..., None]).flatten() - expected).norm() < 1e-7 * expected.norm()
+
+
+@pytest.mark.parametrize("groups", [1, 2])
+@pytest.mark.parametrize("unit", [1, 1e-60])
+def test_a_shortcut_finds_the_step_of_the_exact_factor(groups, unit):
+    rng = np.random.default_rng(1)
+    spec = f"""space x in [0, 2]; time t in [0, 0.5]; field u, v; u_t = u_xx/50 - v/{unit}; v_t = v_xx/9 + {unit}*u
+    u(x, 0) = cos(pi*x); v(x, 0) = 0; u_x = 0 on boundary; v_x = 0 on boundary"""
+    physics = Physics(analysis.prepare(symbpinn.parse(spec)), 1e-3)
+    network = FeatureNetwork.random(2, 2, 6, rng, CPU)
+    layout = Layout.grid([np.linspace(0, 2, 21).tolist(), [0, 0.5]], [0])
+    plain = Collocation(
+        physics, network, Sampler(physics.materials, network.pattern, rng), layout
+    ).objective()
+    weights, scales = torch.zeros(20, network.size, dtype=torch.float64), np.array([1, unit])
+    objective = Weighting(plain, weights, scales, degree=6).objective(np.tile(scales, (20, 1)))
+    *_, exact = descend(objective, weights, LEAST_DAMPING)
+    *_, rough = descend(objective, weights, LEAST_DAMPING, factorise=Shortcut(groups, 0).factor)
+    assert exact.loss < 1e-6 * State.at(objective, weights).loss
+    assert rough.loss == pytest.approx(exact.loss, rel=1e-2)
 
 
 @pytest.mark.parametrize("rows", [5, 60])
@@ -110,9 +132,9 @@ def test_block_cholesky_solves_as_the_dense_one_does(shape):
     links = torch.randn(len(left), size, size, dtype=torch.float64, generator=generator)
     dense = 40 * torch.eye(count * size, dtype=torch.float64).view(count, size, count, size)
     dense[left, :, right], dense[right, :, left] = links, links.mT
-    matrix = torch.zeros(pattern.blocks, size, size, dtype=torch.float64)
+    matrix = pattern.zeros(1, torch.float64)
     matrix[:count] = 40 * torch.eye(size)
-    pattern.add(matrix, left, right, links)
+    pattern.add(matrix, left, right, links[:, None])
     loads = torch.randn(count, size, 2, dtype=torch.float64, generator=generator)
     expected = torch.linalg.solve(dense.view(count * size, -1), loads.flatten(0, 1))
     assert torch.allclose(Factor(pattern, matrix).solve(loads).flatten(0, 1), expected)

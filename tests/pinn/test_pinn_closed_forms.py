@@ -21,10 +21,19 @@ CASES = {
         u(x, 0) = 3e17 + 1e15*sin(pi*x/2e-6); u = 3e17 on boundary""",
         lambda x, t: 3e17 + 1e15 * sin(pi * x / 2e-6) * exp(-1e-15 * (pi / 2e-6) ** 2 * t),
     ),
+    "fields whose units lie forty decades apart": (
+        "time t in [0, 6]; field u, v; u' = -1e40*v; v' = 1e-40*u; u(0) = 1e20; v(0) = 0",
+        lambda t: 1e20 * cos(t),
+    ),
     "a transient far shorter than the span": (
         """space x in [0, 1]; time t in [0, 300]; field u; u_t = u_xx
         u(x, 0) = cos(pi*x); u_x = 0 on boundary""",
         lambda x, t: cos(pi * x) * exp(-(pi**2) * t),
+    ),
+    "a large transient that the first window could step over": (
+        """space x in [0, 1]; time t in [0, 1e4]; field u; u_t = u_xx
+        u(x, 0) = x + 30*sin(pi*x); u = x on boundary""",
+        lambda x, t: x + 30 * sin(pi * x) * exp(-(pi**2) * t),
     ),
     "a small, fast mode of a beam": (
         """space x in [0, pi]; time t in [0, 6]; field u; u_tt + u_xxxx = 0; u_t(x, 0) = 0

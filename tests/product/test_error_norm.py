@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from closed_forms import HEAT, HEAT_SOLUTION, Case
 
-from symbpinn.results.comparison import Referee, measure
+from symbpinn.numerics.distance import measure
+from symbpinn.results.comparison import Referee
 
 SQUARE = "space x in [0, 1], y in [0, 1]; field u; laplace(u) = 0; u = x on boundary"
 SPREAD_OF_X = 12**-0.5
