@@ -15,6 +15,7 @@ from symbpinn.analysis.demands import Demands
 from symbpinn.analysis.edges import Edges
 from symbpinn.analysis.lowering import Lowering
 from symbpinn.analysis.outputs import lower_output, lower_query
+from symbpinn.analysis.positive import in_positive_form
 from symbpinn.analysis.probing import Prober
 from symbpinn.analysis.scales import estimate_scales
 from symbpinn.analysis.statements import with_constraints
@@ -47,7 +48,7 @@ def prepare(problem: Problem) -> System:
     demands = Demands(system, prober)
     mistakes.report(*find_mistakes(problem, demands))
     cautions = dict.fromkeys(coefficients_outside_their_flux(demands))
-    return dataclasses.replace(system, notes=(*system.notes, *cautions))
+    return in_positive_form(dataclasses.replace(system, notes=(*system.notes, *cautions)))
 
 
 def lower_expression(problem: Problem, system: System, expression: sympy.Expr) -> sympy.Expr:

@@ -1,0 +1,55 @@
+"""Roots, fractional powers and logarithms of fields that reach zero, with each solver."""
+
+import numpy as np
+import pytest
+
+import symbpinn
+
+SOLVERS = ["fd", "pinn"]
+CASES = {
+    "a tank that runs dry": (
+        "time t in [0, 3]; field u; u' = -sqrt(u); u(0) = 1",
+        lambda t: np.maximum(1 - t / 2, 0) ** 2,
+    ),
+    "a catalyst with a dead core": (
+        "space x in [0, 1]; field u; u'' = 48*sqrt(u); u'(0) = 0; u(1) = 1",
+        lambda x: np.maximum(2 * x - 1, 0) ** 4,
+    ),
+    "a reaction of fractional order, carried into clean water": (
+        """space x in [0, 4]; time t in [0, 1]; field u; u_t + u_x = -2*u^1.5
+        u(x, 0) = exp(-8*(x - 1.5)^2); u(0, t) = 0""",
+        lambda x, t: 1 / (np.exp(4 * (x - t - 1.5) ** 2) + t) ** 2,
+    ),
+    "Gompertz growth from a narrow seed": (
+        """space x in [-6, 6]; time t in [0, 0.5]; field u; u_t = -u*log(u); u(x, 0) = exp(-1 - x^2)""",
+        lambda x, t: np.exp((-1 - x**2) * np.exp(-t)),
+    ),
+}
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("name", CASES)
+def test_a_field_may_reach_zero(name, solver):
+    spec, truth = CASES[name]
+    result = symbpinn.solve(symbpinn.parse(spec), method=solver)
+    rng = np.random.default_rng(0)
+    points = {axis.name: rng.uniform(axis.lower, axis.upper, 4000) for axis in result.system.axes}
+    expected = truth(**points)
+    assert result.verdict == "verified", result.reasons
+    assert np.sqrt(np.mean((getattr(result, solver)("u", **points) - expected) ** 2)) < 1e-3 * expected.std()
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("rate", ["-1 - sqrt(u)", "-1 + u*log(u)/10", "-1 - u^2.5"])
+def test_a_field_that_truly_turns_negative_is_not_verified(rate, solver):
+    result = symbpinn.solve(
+        symbpinn.parse(f"time t in [0, 1.2]\nfield u\nu' = {rate}\nu(0) = 1"), method=solver
+    )
+    assert result.verdict == "unverified"
+    assert any("line 3" in reason and "negative value" in reason for reason in result.reasons)
+
+
+def test_a_whole_power_keeps_its_sign():
+    result = symbpinn.solve(symbpinn.parse("time t in [0, 4]; field u; u' = -u^3.0; u(0) = -1"), method="fd")
+    assert result.verdict == "verified"
+    assert result.fd("u", t=4) == pytest.approx(-1 / 3, rel=1e-3)
