@@ -37,13 +37,15 @@ _MOST_WEIGHTS = (1400, 500)
 # attempt and keeps delicate dynamics on track: there it is this share of `tol`, and no more than this.
 _FIRST_TARGET = {1: (0.25, 1e-5), 2: (0.5, 1e-3)}
 # The residual is a mean over a family's members, which is about this share of the worst one's error.
-_FAMILY_SHARE = 0.05
+_FAMILY_SHARE = 0.3
 # A steady solution goes to the judge once its residual is within this factor of `tol`.
 _WORTH_JUDGING = 100
 # The next attempt aims at this share of `tol`, with its target lower by a factor within these bounds.
 _AIM = 0.5
 _TIGHTEN = (1e-3, 0.3)
 _TIGHTEN_ALONE = 0.1
+# Alone, each steady attempt must lower the estimate by this factor.
+_GAIN = 0.7
 # A solution that is lost more often than this, under ever tighter targets, does not go on.
 _MOST_LOSSES = 1
 _LEAST_TARGET = 1e-12
@@ -137,7 +139,7 @@ class Ladder:
 
     def _alone(self, evidence: Evidence, start: NetworkSolution | None) -> Iterator[Answer]:
         """Each attempt is measured against the one before it."""
-        target, rival, lost = self._first_target(), None, None
+        target, rival, lost, before = self._first_target(), None, None, math.inf
         for rung in itertools.count():
             attempts = self.attempts(target, rung, rival or start)
             done = (
@@ -151,9 +153,12 @@ class Ladder:
                     raise SolveError(f"the solution seems to blow up near time {attempt.lost_at:.6g}")
                 target, lost = target * _TIGHTEN[0], attempt
                 continue
-            yield attempt.answer(evidence.errors(attempt, rival), rival)
-            if attempt.stop or target <= _LEAST_TARGET:
+            yield (answer := attempt.answer(evidence.errors(attempt, rival), rival))
+            # A transient can be off its track for several attempts; a steady answer like that is singular.
+            singular = not self.physics.system.time and _error(answer) > _GAIN * before
+            if attempt.stop or singular or target <= _LEAST_TARGET:
                 return
+            before = _error(answer)
             target, rival, lost = max(target * _TIGHTEN_ALONE, _LEAST_TARGET), attempt.solution, None
 
     def _first_target(self) -> float:

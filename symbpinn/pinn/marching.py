@@ -22,7 +22,7 @@ _SHORTEST = 1e-9
 _SHORTEST_FIRST = 1e-13
 # The target gives way by this factor when the pace is too slow; if that does not help, the march stops.
 _GIVE_WAY = 3.0
-_MOST_OVERRUNS = 2
+_MOST_OVERRUNS = 1
 _LOOSEST = 0.25
 _LENIENCY = 0.5
 # A loss can all but hide a change that is far too fast for its window, so after a start or a break
@@ -33,9 +33,9 @@ _EASED = 0.8
 _LOST = 1e-4
 # Time or space is left as it is if it has less than this share of the squared error.
 _MINOR = 0.2
-# Windows that grow by less than this are held back; no more than this share of the patches is halved to free them.
+# Windows that grow by less than this are held back; this share of extra patches may free them.
 _BRISK = 1.2
-_FEW = 0.3
+_FEW = 0.15
 
 
 @dataclass
@@ -195,11 +195,12 @@ class March:
 
     def _next_layout(self, outcome: Outcome, length: float) -> Layout:
         """A few patches that are too large can pass for a window that is too long, and hold back its growth."""
-        layout, wanted = outcome.window.layout, outcome.too_large(self.across)
+        layout = outcome.window.layout
         held_back = length < _BRISK * self._length(layout)
-        suspect = outcome.error_along(self.axis) ** 2 < (1 - _MINOR) * outcome.error**2
-        if held_back and suspect and wanted.any(axis=1).mean() <= _FEW:
-            return self.refiner.split(layout, wanted)
+        if held_back and outcome.error_along(self.axis) ** 2 < (1 - _MINOR) * outcome.error**2:
+            finer = self.refiner.split(layout, outcome.too_large(self.across))
+            if len(finer) - len(layout) <= max(_FEW * len(layout), 2 ** self.across.sum()):
+                return finer
         return self._coarsened(outcome)
 
     def _coarsened(self, outcome: Outcome) -> Layout:
@@ -211,10 +212,10 @@ class March:
         return layout.merged(spare & self.across & self.refiner.sampler.uncut(layout)[:, None])
 
     def _keep_pace(self, length: float) -> None:
-        if self._pace.too_slow(length, abs(self.stations[-1] - self.now)):
+        if self._pace.too_slow(length, abs(self.now - self.stations[0]), abs(self.stations[-1] - self.now)):
             self._overruns += 1
             self.gauge = replace(self.gauge, target=min(_GIVE_WAY * self.gauge.target, _LOOSEST))
-            self.stop = "its windows were too short to reach the end within the budget, as at a shock"
+            self.stop = "its windows were too short to reach the end within the budget, as at a shock or in a fine pattern"
 
     def _hold(self) -> None:
         """Cover the time that is left with the last state, so that the answer is whole."""
