@@ -162,7 +162,7 @@ def gram(
     groups: int = 1,
     dtype: torch.dtype = torch.float64,
 ) -> Tensor:
-    """The transpose of J times J, for each of `groups` equal runs of J's rows: [block, group, row, column]."""
+    """The transpose of J times J, for each of `groups` runs of J's rows: [block, group, row, column]."""
     pattern = objective.sparsity(groups)
     total = pattern.zeros(groups, dtype)
     for block, sides in zip(objective.blocks, jacobians, strict=True):

@@ -64,7 +64,7 @@ class Sparsity:
         self.flops = size**3 * (2 * products + self.blocks + len(rest) ** 3 / 3)
 
     def zeros(self, groups: int, dtype: torch.dtype) -> Tensor:
-        """A matrix [block, group, row, column]. NumPy asks for huge pages, which fill several times faster."""
+        """A matrix [block, group, row, column]. NumPy asks for huge pages, which fill far faster."""
         shape = self.blocks, groups, self.size, self.size
         if self.device.type == "cpu":
             return (

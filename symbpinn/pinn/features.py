@@ -141,7 +141,7 @@ class FeatureNetwork:
     def _highest(self) -> tuple[Tensor, Tensor]:
         """From weights to Legendre coefficients, and each input's share in the slopes of those polynomials.
 
-        They are those of the two highest degrees, because a symmetric solution has nothing in every other one.
+        The two highest degrees are kept, because a symmetric solution has nothing in every other one.
         """
         points = self.pattern(self.inputs).points
         degrees = patterns.degrees(self.inputs, self.degree)

@@ -90,13 +90,13 @@ class Runner:
         return NetworkRun(self, unknowns, fit, horizon, attempt)
 
     def _march(self, guide: NetworkSolution | None, horizon: float, jumps: list[float]) -> Attempt | None:
-        march = March(self.refiner, self.gauge, guide)
-        first, end = march.stations[0], time_at(self.refiner.physics.system, horizon)
-        last = march.stations[-1] if end is None else end
-        between = {at for at in (*march.stations, *jumps) if 0 < (at - first) / (last - first) < 1 - _SLIVER}
-        march.stations = sorted({first, *between, last}, reverse=last < first)
-        attempt = march.run(self.rng)
-        return attempt if march.now == march.stations[-1] else None
+        whole = self.refiner.physics.timeline()
+        first, end = whole.stations[0], time_at(self.refiner.physics.system, horizon)
+        last = whole.stations[-1] if end is None else end
+        between = {at for at in (*whole.stations, *jumps) if 0 < (at - first) / (last - first) < 1 - _SLIVER}
+        timeline = replace(whole, stations=sorted({first, *between, last}, reverse=last < first))
+        attempt = March(self.refiner, self.gauge, timeline, guide).run(self.rng)
+        return None if timeline.remaining else attempt
 
     def _settle(self, guide: NetworkSolution | None) -> Attempt | None:
         layout = guide.layout if guide else self.refiner.base(self.refiner.physics.cuts(), self.rng)

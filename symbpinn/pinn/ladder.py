@@ -98,10 +98,12 @@ class Ladder:
         if self.physics.clock_axis is None:
             layout = earlier.layout if earlier else refiner.base(self.physics.cuts(), self.rng)
             yield from settle(refiner, layout, gauge, earlier)
-        elif attempt := March(refiner, gauge, None if rung else earlier, self.settings.pinn.windows).run(
-            self.rng
-        ):
-            yield attempt
+        else:
+            march = March(
+                refiner, gauge, self.physics.timeline(), None if rung else earlier, self.settings.pinn.windows
+            )
+            if attempt := march.run(self.rng):
+                yield attempt
 
     def answers(
         self, evidence: Evidence, judge: Judge | None, start: NetworkSolution | None

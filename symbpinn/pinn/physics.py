@@ -13,6 +13,7 @@ from symbpinn.pinn.loads import smeared
 from symbpinn.pinn.localise import localise
 from symbpinn.pinn.materials import Materials
 from symbpinn.pinn.residuals import Residual, Trial
+from symbpinn.pinn.timeline import Timeline
 
 # A range that spans decades starts out cut into cells of about this ratio.
 _LOG_CELL = 4.0
@@ -56,6 +57,10 @@ class Physics:
             sorted({axis.lower, *axis.breaks, *_logarithmic_cuts(axis), axis.upper})
             for axis in self.system.axes
         ]
+
+    def timeline(self) -> Timeline:
+        assert self.clock_axis is not None
+        return Timeline(self.clock_axis, self.cuts()[self.clock_axis][:: -1 if self.system.backward else 1])
 
     def _demands(self) -> list[Demand]:
         rows: dict[Place, list[sympy.Expr]] = defaultdict(list)

@@ -22,7 +22,7 @@ from symbpinn.pinn.shortcuts import NoShortcutError, Shortcuts
 from symbpinn.pinn.solution import NetworkSolution, Window
 from symbpinn.pinn.weighting import Weighting
 
-# The squared error is about this share of the energy in the weakest directions, even if the loss hides it.
+# The squared error is about this share of the energy in the highest degrees, even if the loss hides it.
 _TAIL = 1e-3
 # Patches, and axes of a patch, are halved together if their squared errors are within these factors.
 _ALIKE_PATCHES = 30.0
@@ -45,19 +45,18 @@ class Outcome:
     window: Window
     reading: Reading
     settled: bool
-    errors: np.ndarray
-    """Each patch's part in the squared relative residual."""
     blame: np.ndarray
-    """The same, shared among the axes along which the patch is rough."""
+    """Each patch's part in the squared relative residual, shared among the axes along which it is rough."""
     stiffness: float
     """Of a typical patch, or of those that are to blame if that is more."""
 
     @property
     def error(self) -> float:
-        return float(np.sqrt(self.errors.sum()))
+        return float(np.sqrt(self.blame.sum()))
 
-    def error_along(self, axis: int) -> float:
-        return self.error * float(np.sqrt(self.blame[:, axis].sum() / self.blame.sum()))
+    def share(self, axis: int) -> float:
+        """Of the squared error."""
+        return float(self.blame[:, axis].sum() / self.blame.sum())
 
     def too_large(self, axes: np.ndarray) -> np.ndarray:
         layout = self.window.layout
@@ -121,17 +120,16 @@ class Refiner:
         scales = gauge.scales(reading) if source else gauge.expected + np.zeros_like(reading.sizes)
         for _ in range(2):
             weighting = Weighting(plain, weights, scales.max(axis=0), self.network.degree)
-            state = self._minimise(weighting.objective(scales), weights, gauge.target)
-            if state is None:
+            if (trained := self._minimise(weighting.objective(scales), weights, gauge.target)) is None:
                 return None
-            weights = state.weights
+            state, weights = trained, trained.weights
             reading = gauge.read(layout, fields, weights)
             earlier, scales = scales, gauge.scales(reading)
             if not np.ptp(np.log(scales / earlier)) > np.log(_SURPRISE):
                 break
-        errors, blame = self._errors(weighting, state, scales)
+        blame = self._blame(weighting, state, scales)
         stiffness = max(weighting.stiffness(weighting.volumes), weighting.stiffness(blame.sum(axis=1)))
-        return Outcome(Window(layout, weights), reading, state.settled, errors, blame, stiffness)
+        return Outcome(Window(layout, weights), reading, state.settled, blame, stiffness)
 
     def _minimise(self, objective: Objective, weights: torch.Tensor, target: float) -> State | None:
         enough, transient = max(_ENOUGH * target, _ROUND_OFF) ** 2, self.physics.clock_axis is not None
@@ -149,10 +147,7 @@ class Refiner:
         fits = 8 * objective.sparsity().blocks * self.network.size**2 <= _MOST_MEMORY
         return trained(Linearised.factor) if fits else None
 
-    def _errors(
-        self, weighting: Weighting, state: State, scales: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Each patch's part in the squared error, and what its size along each axis is to blame for."""
+    def _blame(self, weighting: Weighting, state: State, scales: np.ndarray) -> np.ndarray:
         objective, network = weighting.objective(scales), self.network
         losses = objective.by_patch(objective.residuals(state.weights)) / weighting.importance
         rough = (network.roughness(state.weights) / scales[..., None] ** 2).sum(axis=1) + 1e-300
@@ -168,6 +163,5 @@ class Refiner:
             # The stiffer a window, the more of an unresolved change in time its loss hides.
             counts = weighting.volumes
             tails[:, self.physics.clock_axis] *= min(weighting.stiffness(counts), 1 / _TAIL)
-        errors = counts * losses + tails.sum(axis=1)
         blame = (counts * losses)[:, None] * shares + tails + 1e-300
-        return np.nan_to_num(errors, nan=1e200, posinf=1e200), np.nan_to_num(blame, nan=1e200, posinf=1e200)
+        return np.nan_to_num(blame, nan=1e200, posinf=1e200)

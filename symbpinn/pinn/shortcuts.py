@@ -4,8 +4,10 @@ The time derivative keeps a window well conditioned, and often leaves its fields
 factor for each field alone serves, at a small part of the cost. Its errors cost iterations, not accuracy.
 """
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import cast
 
 import torch
 from torch import Tensor
@@ -43,7 +45,7 @@ class Shortcut:
     def factor(self, linearised: Linearised, damping: float) -> tuple["_Iteration", Tensor]:
         """Stands in for `Linearised.factor`."""
         objective, count = linearised.objective, len(linearised.weights)
-        jacobians = [[_feature(each) for each in sides] for sides in linearised.jacobians]
+        jacobians = cast("list[list[FeatureJacobian]]", linearised.jacobians)
         units = _units(objective, jacobians)
         rough = [
             [each.rough(units[side.index], self.groups) for side, each in zip(b.sides, sides, strict=True)]
@@ -108,21 +110,14 @@ class _Iteration:
 
     def _times(self, move: Tensor) -> Tensor:
         """The damped Gram matrix times `move`, from the Jacobian alone."""
-        changes = [
-            block.emphasised(
-                sum(each.times(move[side.index]) for side, each in zip(block.sides, sides, strict=True))
-            )
-            for block, sides in zip(self.linearised.objective.blocks, self.jacobians, strict=True)
-        ]
+        changes = []
+        for block, jacobians in zip(self.linearised.objective.blocks, self.jacobians, strict=True):
+            parts = [each.times(move[side.index]) for side, each in zip(block.sides, jacobians, strict=True)]
+            changes.append(block.emphasised(functools.reduce(torch.add, parts)))
         return self.linearised.transposed(changes) + self.drag * move
 
     def _precondition(self, values: Tensor) -> Tensor:
         return self.factor.solve((values / self.units).float()[..., None])[..., 0] / self.units
-
-
-def _feature(jacobian: object) -> FeatureJacobian:
-    assert isinstance(jacobian, FeatureJacobian)
-    return jacobian
 
 
 def _units(objective: Objective, jacobians: list[list[FeatureJacobian]]) -> Tensor:

@@ -92,7 +92,8 @@ def test_the_damped_step_matches_one_from_an_autograd_jacobian(kind, cuts):
 @pytest.mark.parametrize("unit", [1, 1e-60])
 def test_a_shortcut_finds_the_step_of_the_exact_factor(groups, unit):
     rng = np.random.default_rng(1)
-    spec = f"""space x in [0, 2]; time t in [0, 0.5]; field u, v; u_t = u_xx/50 - v/{unit}; v_t = v_xx/9 + {unit}*u
+    spec = f"""space x in [0, 2]; time t in [0, 0.5]; field u, v
+    u_t = u_xx/50 - v/{unit}; v_t = v_xx/9 + {unit}*u
     u(x, 0) = cos(pi*x); v(x, 0) = 0; u_x = 0 on boundary; v_x = 0 on boundary"""
     physics = Physics(analysis.prepare(symbpinn.parse(spec)), 1e-3)
     network = FeatureNetwork.random(2, 2, 6, rng, CPU)

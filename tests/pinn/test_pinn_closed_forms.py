@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy import cos, exp, log, pi, sin, sqrt
+from scipy.special import erfc, exp1
 
 import symbpinn
 from symbpinn import analysis
@@ -111,6 +112,41 @@ def test_alone_it_is_verified_and_right(name):
     result = symbpinn.solve(symbpinn.parse(spec), method="pinn", tol=1e-3)
     assert result.verdict == "verified", result.reasons
     assert error_of(result, truth) < 1e-3
+
+
+def test_a_plate_with_a_suddenly_heated_edge_is_cut_only_across_its_layer():
+    spec = """space x in [0, 1], y in [0, 1]; time t in [0, 0.1]; field u; u_t = laplace(u)
+    u(x, y, 0) = 0; u = 1 at x = 0; u = 0 at x = 1; u_y = 0 at y = 0 or y = 1"""
+    result = symbpinn.solve(symbpinn.parse(spec))
+
+    def images(x, y, t):
+        return sum(erfc((2 * k + x) / sqrt(4 * t)) - erfc((2 * k + 2 - x) / sqrt(4 * t)) for k in range(3))
+
+    assert result.verdict == "verified"
+    assert error_of(result, images) < 1e-3
+    layout = result.pinn.answer.solution.layout
+    assert layout.half[:, 1].min() > 8 * layout.half[:, 0].min()
+
+
+def test_a_well_is_not_mistaken_for_a_fast_change_in_time():
+    spec = """space r in [0.15, 20000] cylindrical; time t in [0, 1]; field u; 2e-4*u_t = 500*laplace(u)
+    u(r, 0) = 0; 1000*pi*r*u_r = -1000 at r = 0.15; u(20000, t) = 0"""
+    result = symbpinn.solve(symbpinn.parse(spec))
+    assert result.verdict == "verified"
+    assert result.pinn("u", r=30, t=1) == pytest.approx(exp1(30**2 * 2e-4 / 2000) / (2 * pi), rel=2e-3)
+    assert len(result.pinn.answer.solution.windows) < 80
+
+
+def test_two_coupled_fields_in_the_plane():
+    spec = """space x in [0, 1] periodic, y in [0, 1] periodic; time t in [0, 1]; field u, v
+    u_t = laplace(u)/300 - v; v_t = laplace(v)/300 + u; u(x, y, 0) = sin(4*pi*x)*cos(2*pi*y)
+    v(x, y, 0) = 0"""
+    result = symbpinn.solve(symbpinn.parse(spec), tol=1e-2)
+    assert result.verdict == "verified"
+    assert (
+        error_of(result, lambda x, y, t: sin(4 * pi * x) * cos(2 * pi * y) * cos(t) * exp(-(pi**2) * t / 15))
+        < 1e-2
+    )
 
 
 def test_the_error_follows_the_tolerance_down():

@@ -7,6 +7,7 @@ import torch
 import symbpinn
 from symbpinn import analysis, pinn
 from symbpinn.model.errors import SpecError
+from symbpinn.pinn.refinement import Refiner
 
 DECAY = symbpinn.parse("time t in [0, 2]; field u; u' = -u; u(0) = 1")
 HEAT = symbpinn.parse(
@@ -83,3 +84,15 @@ def test_a_warm_start_skips_the_search_for_patches():
     second = symbpinn.solve(symbpinn.parse(spec.format(1.1e-3)), start=first, progress=warm.append)
     assert second.pinn("u", x=0.999) == pytest.approx(0.999 - np.exp(-1 / 1.1), abs=1e-2)
     assert 2 * sum("patches" in line for line in warm) < sum("patches" in line for line in cold)
+
+
+def test_a_warm_start_in_time_skips_the_search_for_windows(monkeypatch):
+    spec = """space x in [-1, 1]; time t in [0, 1]; field u; param nu = {}
+    u_t + u*u_x = nu*u_xx; u(x, 0) = -sin(pi*x); u = 0 on boundary"""
+    trained, train = [], Refiner.train
+    monkeypatch.setattr(Refiner, "train", lambda *given: trained.append(given) or train(*given))
+    first = symbpinn.solve(symbpinn.parse(spec.format(0.003)))
+    cold = len(trained)
+    second = symbpinn.solve(symbpinn.parse(spec.format(0.0033)), start=first)
+    assert second.verdict == "verified"
+    assert 2 * (len(trained) - cold) <= cold
