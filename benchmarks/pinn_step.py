@@ -19,7 +19,7 @@ from symbpinn.pinn.layout import Layout
 from symbpinn.pinn.physics import Physics
 from symbpinn.pinn.recipe import Recipe
 from symbpinn.pinn.training import Trainer
-from symbpinn.pinn.weighting import Weighting
+from symbpinn.pinn.weighting import Smoothing, Weighting
 
 CPU = torch.device("cpu")
 TOL = 1e-5
@@ -61,9 +61,9 @@ def by_patches(peak: float) -> None:
         layout = Layout.grid([np.linspace(-1, 1, count + 1).tolist(), [0, 0.1]], [0])
         weights = refiner.guess(layout, None, ladder.gauge(TOL, 0))
         plain = Collocation(ladder.physics, refiner.network, refiner.sampler, layout).objective()
-        objective = Weighting(plain, weights, np.ones(1), refiner.network.degree).objective(
-            np.ones((count, 1))
-        )
+        objective = Weighting(
+            plain, weights, np.ones(1), Smoothing.of_windows(refiner.network.degree)
+        ).objective(np.ones((count, 1)))
         times = parts(objective, weights)
         total = sum(times.values())
         if not index:

@@ -17,7 +17,7 @@ from symbpinn.results.summary import SOLVERS
 # Beside a PINN the baseline aims at this share of `tol`, so that its own error does not cloud the judgement.
 _AIM = 1 / 20
 # It settles for each of these shares of `tol` once it has used the matching share of the time.
-_GOOD_ENOUGH = {1 / 4: 0.004, 1 / 2: 0.04}
+_GOOD_ENOUGH = {1 / 4: 0.004, 1 / 2: 0.01}
 _MOST_TIME = 0.5
 _TOO_LATE = "the budget ran out before there was any answer; raise --budget"
 

@@ -8,7 +8,7 @@ from symbpinn.numerics.distance import measure
 from symbpinn.pinn.attempt import Attempt
 
 # The two may err in the same direction, and then their distance is less than the error of either.
-_CAUTION = 2.0
+CAUTION = 2.0
 
 
 class Evidence:
@@ -20,4 +20,4 @@ class Evidence:
         if rival is None or not np.isfinite(attempt.residual):
             return dict.fromkeys(self._system.names)
         distances = measure(self._system, rival, attempt.solution, int(self._rng.integers(2**32))).errors
-        return {name: max(_CAUTION * distance, attempt.residual) for name, distance in distances.items()}
+        return {name: max(CAUTION * distance, attempt.residual) for name, distance in distances.items()}

@@ -13,7 +13,7 @@ from symbpinn.model.errors import SolveError
 from symbpinn.model.settings import Settings
 from symbpinn.model.solution import Answer, Clock, Judge
 from symbpinn.pinn.attempt import Attempt
-from symbpinn.pinn.evidence import Evidence
+from symbpinn.pinn.evidence import CAUTION, Evidence
 from symbpinn.pinn.features import FeatureNetwork, feature_count, pattern_for
 from symbpinn.pinn.forcing import Forcing, forcings
 from symbpinn.pinn.gauge import Gauge
@@ -32,6 +32,7 @@ _WIDEN = 2
 _BASE_DEGREE = {1: 12, 2: 6, 3: 4}
 _LEAST_BASE_DEGREE = 2
 # Beyond this many weights, with up to two inputs and with more, halving a patch is cheaper than widening it.
+# Each later attempt may have as many again, so that it differs from the last by more than its random draw.
 _MOST_WEIGHTS = (1400, 500)
 # The first residual to aim for is `tol`. With one or two inputs, aiming lower costs less than a second
 # attempt and keeps delicate dynamics on track: there it is this share of `tol`, and no more than this.
@@ -43,7 +44,7 @@ _WORTH_JUDGING = 100
 # The next attempt aims at this share of `tol`, with its target lower by a factor within these bounds.
 _AIM = 0.5
 _TIGHTEN = (1e-3, 0.3)
-_TIGHTEN_ALONE = 0.1
+_TIGHTEN_ALONE = 0.2
 # Alone, each steady attempt must lower the estimate by this factor.
 _GAIN = 0.7
 # A solution that is lost more often than this, under ever tighter targets, does not go on.
@@ -75,12 +76,12 @@ class Ladder:
         """A newly drawn network, of the size that suits this target, and wider on a higher rung."""
         system = self.physics.system
         inputs, fields = len(system.axes), len(system.fields)
-        least = self.physics.order + 3
+        least, most = self.physics.order + 3, _MOST_WEIGHTS[inputs > 2] * (1 + rung)
         widened = round(-math.log10(self.settings.tol)) + _WIDEN * rung if rung else 0
         digits = int(np.clip(max(round(-math.log10(target)), widened), *_DIGITS))
         degree = _BASE_DEGREE.get(inputs, _LEAST_BASE_DEGREE) + digits
         degree = max(degree + max(self.physics.order - 2, 0), least)
-        while degree > least and fields * feature_count(inputs, degree) > _MOST_WEIGHTS[inputs > 2]:
+        while degree > least and fields * feature_count(inputs, degree) > most:
             degree -= 1
         network = FeatureNetwork.random(inputs, fields, degree, self.rng, self.device)
         sampler = Sampler(
@@ -90,8 +91,9 @@ class Ladder:
 
     def gauge(self, target: float, rung: int) -> Gauge:
         """An attempt that fell short may have lost small values that grew later, so the next looks deeper."""
-        depth = max(_DEEPEN**rung, _ODE_DEPTH) if self.physics.system.space else _ODE_DEPTH
-        return Gauge.of(self.physics.system, target, depth, self._foldings)
+        system = self.physics.system
+        depth = max(_DEEPEN ** (rung if system.time else 0), _ODE_DEPTH) if system.space else _ODE_DEPTH
+        return Gauge.of(system, target, depth, self._foldings)
 
     def attempts(self, target: float, rung: int, earlier: NetworkSolution | None) -> Iterator[Attempt]:
         refiner, gauge = self.refiner(target, rung), self.gauge(target, rung)
@@ -141,7 +143,9 @@ class Ladder:
 
     def _alone(self, evidence: Evidence, start: NetworkSolution | None) -> Iterator[Answer]:
         """Each attempt is measured against the one before it."""
-        target, rival, lost, before = self._first_target(), None, None, math.inf
+        # A window's residual is about its error, which has to leave room for the estimate's caution.
+        target = self._first_target() / (CAUTION if self.physics.system.time else 1)
+        rival, lost, before = None, None, math.inf
         for rung in itertools.count():
             attempts = self.attempts(target, rung, rival or start)
             done = (

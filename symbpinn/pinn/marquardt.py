@@ -10,7 +10,7 @@ from torch import Tensor
 from symbpinn.pinn.blocks import Linearised, Objective, Solver
 
 # Just above the round-off of a Gram matrix.
-LEAST_DAMPING = 3e-14
+LEAST_DAMPING = 2e-15
 _MOST_DAMPING = 1e6
 # Training has settled once a full step would remove less than this share of the loss.
 _SETTLED = 1e-3

@@ -4,7 +4,7 @@ Each row is divided by what a relative wiggle of the fields would add to it, whi
 It is then weighted as in an energy norm, so that a stiff patch cannot hide a flux that leaks from it.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -18,25 +18,43 @@ from symbpinn.pinn.residuals import Residual
 _WAVENUMBER = 3.0
 # An axis keeps this share of the stiffness even where nothing crosses it yet.
 _LEAST_SHARE = 1e-8
-# Smooth residuals get this emphasis, times as much as space derivatives stiffen the equations, up to a bound.
-_BOOST = 20.0
-_MOST_BOOST = 1000.0
-# The weight of a side's rough part. Patches that must match in every wiggle have little freedom left inside.
-_SIDE = 0.25
+# By up to this factor the loss is blamed on the stiffer axes.
+_MOST_RESISTANCE = 1000.0
+
+
+@dataclass(frozen=True)
+class Smoothing:
+    """How much more the smooth part of a residual weighs than its rough part."""
+
+    degree: int
+    """The emphasis fades from the mean to nothing at this degree."""
+    boost: float
+    """The mean's emphasis, which is multiplied by as much as space derivatives stiffen the equations."""
+    most: float
+    side: float
+    """A factor on the whole weight of a patch's sides."""
+
+    @classmethod
+    def of_windows(cls, degree: int) -> "Smoothing":
+        """Patches that must match their neighbours in every wiggle have little freedom left to evolve."""
+        return cls(degree, boost=20, most=1000, side=0.25)
+
+
+STEADY = Smoothing(degree=3, boost=1, most=100, side=1)
+"""Without a time derivative more would gain nothing, and lose digits where patches are graded."""
 
 
 class Weighting:
-    def __init__(self, plain: Objective, weights: Tensor, spreads: np.ndarray, degree: int = 0) -> None:
-        """The equations are linearised at `weights`. `spreads` has each field's scale.
-
-        Residuals that are smoother than a polynomial of this `degree` are emphasised.
-        """
+    def __init__(
+        self, plain: Objective, weights: Tensor, spreads: np.ndarray, smoothing: Smoothing | None = None
+    ) -> None:
+        """The equations are linearised at `weights`. `spreads` has each field's scale."""
         self._plain = plain
         self._gains = [[_gains(block, side, weights) for side in block.sides] for block in plain.blocks]
         equations, terms = self._terms(spreads)
         orders, roles = np.array(equations.channels), np.array([axis.role for axis in equations.system.axes])
         self._spatial = roles == "space"
-        self._degree = degree if self._spatial.any() else 0
+        self._smoothing = smoothing if self._spatial.any() else None
         total = terms.sum(axis=2).clip(1e-150)
         volumes = plain.layout.half.prod(axis=1)
         self.volumes = volumes / volumes.sum()
@@ -47,7 +65,7 @@ class Weighting:
         self._reach = self._shares ** (1 / orders.max(axis=0).clip(2))
         ratios = total / (terms @ ~orders[:, self._spatial].any(axis=1)).clip(1e-12 * total)
         self._boosts = ratios.max(axis=1)
-        self.resistance = 1 + self._boosts.clip(max=_MOST_BOOST)[:, None] * self._shares
+        self.resistance = 1 + self._boosts.clip(max=_MOST_RESISTANCE)[:, None] * self._shares
         """How much more a wiggle along each axis adds to the loss than to the error: [patch, axis]."""
         evolving = terms[..., orders[:, roles == "time"].any(axis=1)].any(axis=(0, 2))
         self._log_stiffness = np.log(ratios[:, evolving].max(axis=1, initial=1))
@@ -63,8 +81,8 @@ class Weighting:
             sides = zip(block.sides, gains, strict=True)
             factors = [self._factor(block, side.patches, gain, scales) for side, gain in sides]
             factor = np.prod(np.power(factors, 1 / len(factors)), axis=0)
-            if self._degree and (block.entries.across & self._spatial).any():
-                factor *= _SIDE
+            if self._smoothing and (block.entries.across & self._spatial).any():
+                factor *= self._smoothing.side
             weight = block.weight * block.weight.new_tensor(factor[..., None])
             blocks.append(replace(block, weight=weight, emphasis=self._emphasis(block)))
         return replace(self._plain, blocks=blocks)
@@ -91,16 +109,16 @@ class Weighting:
         return np.sqrt(importance)[:, None] / np.where(size > 0, size, 1.0)
 
     def _emphasis(self, block: Block) -> Emphasis | None:
-        if not self._degree:
+        if not (smoothing := self._smoothing):
             return None
         boosts, across = self._boosts, block.entries.across
         if (across & ~self._spatial).any():
             boosts = (boosts * self._shares[:, across].max(axis=1)).clip(1)
         else:
-            boosts = _BOOST * boosts
-        most = np.max([boosts[side.patches] for side in block.sides], axis=0).clip(max=_MOST_BOOST)
+            boosts = smoothing.boost * boosts
+        most = np.max([boosts[side.patches] for side in block.sides], axis=0).clip(max=smoothing.most)
         return Emphasis.of(
-            block.entries.unit, block.entries.weights, block.weight.new_tensor(most), self._degree
+            block.entries.unit, block.entries.weights, block.weight.new_tensor(most), smoothing.degree
         )
 
 

@@ -90,6 +90,12 @@ CASES = {
         u = -log((x - 0.2)^2 + y^2)/(4*pi) on boundary""",
         lambda x, y: -log(sqrt((x - 0.2) ** 2 + y**2)) / (2 * pi),
     ),
+    "a wall that changes from fixed to insulated": (
+        """space x in [-1, 1], y in [0, 1]; field u; let edge = sqrt((sqrt(x^2 + y^2) - x)/2)
+        laplace(u) = 0; u = 0 at y = 0 and x >= 0; u_y = 0 at y = 0 and x < 0
+        u = edge at x = -1 or x = 1 or y = 1""",
+        lambda x, y: sqrt((np.hypot(x, y) - x) / 2),
+    ),
     "a family": (
         "time t in [0, 2]; field u; vary k in [0.1, 10]; u' = -k*u; u(0) = 1",
         lambda t, k: exp(-k * t),
