@@ -24,6 +24,10 @@ _MULTIGRID_FROM = 8000
 # A preconditioner that leaves less than this of a random error serves alone, unless a solve must
 # be more accurate than that.
 _GOOD_ENOUGH, _ROUGH = 0.4, 5e-3
+# It may fail at just a few nodes, as where a wall changes its condition, which shows only in repeated passes.
+# Once more than this many iterations running have been slow with it, it must keep within those bounds.
+_MOST_SLOW = 4
+_REPEATED = (_GOOD_ENOUGH, 0.5, 0.5)
 _RESTART, _CYCLES = 40, 4
 
 
@@ -56,7 +60,7 @@ class LinearSolver:
         self._assembly, self._clock, self._sketch = assembly, clock, sketch
         self._given_scales, self._discretisation = scales, discretisation
         self._ladder = list(self._preconditioners())
-        self._trusted_from = np.inf
+        self._trusted_from, self._slow, self._suspect = np.inf, 0, False
 
     @property
     def cheap(self) -> bool:
@@ -72,7 +76,9 @@ class LinearSolver:
 
         self.pencil = jacobian(self._assembly)
         self._rough_pencil = functools.cache(lambda: jacobian(self._sketched))
-        if not rate < _GOOD_ENOUGH:
+        self._slow = 0 if rate < _GOOD_ENOUGH else self._slow + 1
+        self._suspect |= self._slow > _MOST_SLOW
+        if self._slow:
             self._trusted_from = np.inf
 
     def factor(self, shifts: np.ndarray, accuracy: float) -> Solve:
@@ -121,7 +127,9 @@ class LinearSolver:
         factor = functools.partial(separable.factor, self.pencil, shifts, self.scales)
         if not np.iscomplexobj(shifts) or self._assembly.is_semilinear:
             return factor(local=np.iscomplexobj(shifts))
-        return min(factor(local=False), factor(local=True), key=lambda rough: self._miss(rough, shifts))
+        return min(
+            factor(local=False), factor(local=True), key=lambda rough: next(self._misses(rough, shifts))
+        )
 
     def _multigrid(self, shifts: np.ndarray) -> Solve:
         """One real hierarchy serves all the shifts, which are of one size."""
@@ -161,18 +169,24 @@ class LinearSolver:
     def _is_good(self, rough: Solve, shifts: np.ndarray) -> bool:
         """Larger shifts only make it better, so the test is repeated only for much smaller ones."""
         size = np.abs(shifts).mean()
-        if size < self._trusted_from / 4:
-            if not self._miss(rough, shifts) < _GOOD_ENOUGH:
+        if size < self._trusted_from / (1 if self._suspect else 4):
+            misses = self._misses(rough, shifts)
+            if not all(next(misses) < bound for bound in (_REPEATED if self._suspect else [_GOOD_ENOUGH])):
                 return False
             self._trusted_from = size
         return True
 
-    def _miss(self, rough: Solve, shifts: np.ndarray) -> float:
-        """How much of a random error a preconditioner leaves."""
-        signs = random_signs(self._assembly.size)
-        images = np.array([matrix @ (signs * self.scales) for matrix in self.pencil.matrices])
-        left = rough(shifts[:, None] ** np.arange(len(images)) @ images) / self.scales - signs
-        return float(np.sqrt(np.mean(np.abs(left) ** 2)))
+    def _misses(self, rough: Solve, shifts: np.ndarray) -> Iterator[float]:
+        """How much of a random error a preconditioner leaves, then how much of what it left, and so on."""
+        error, powers = random_signs(1, self._assembly.size), np.arange(len(self.pencil.entries))
+        while True:
+            images = [(matrix @ (error * self.scales).T).T for matrix in self.pencil.matrices]
+            right = np.sum(
+                [shifts[:, None] ** k * image for k, image in zip(powers, images, strict=True)], axis=0
+            )
+            error = error - rough(right) / self.scales
+            yield (size := float(np.sqrt(np.mean(np.abs(error) ** 2))))
+            error /= max(size, 1e-300)
 
     def _gmres(
         self, matrices: list[Any], rough: Solve, right: np.ndarray, accuracy: float

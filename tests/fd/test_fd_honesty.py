@@ -142,3 +142,18 @@ def test_four_dimensions_are_declined():
     )
     with pytest.raises(UnsupportedError, match="up to 3 space dimensions"):
         solve(text, 1e-3)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "u_t = div((1 if x < 0.5 else 20)*grad(u)) + 1; u = 0 on boundary",
+        """u_t = laplace(u) + 1; u = 0 at y = 0 and x <= 0.5
+        dn(u) = 0 on boundary and not (y = 0 and x <= 0.5)""",
+    ],
+)
+def test_a_preconditioner_that_fails_at_a_few_nodes_does_not_shorten_the_steps(rest):
+    text = f"space x in [0, 1], y in [0, 1]; time t in [0, 1]; field u; u(x, y, 0) = 0; {rest}"
+    answer = solve(text, 3e-2)
+    assert answer.error < 3e-2
+    assert len(answer.solution.history.starts) < 60
