@@ -82,9 +82,6 @@ def read_observations(system: System, data: Data, lowering: Lowering) -> Iterato
 
 def _observed(system: System, target: sympy.Expr, lowering: Lowering) -> sympy.Expr:
     lowering.real(target, "an observed quantity")
-    if any(derivative.has(markers.INTEGRAL, markers.AT) for derivative in target.atoms(sympy.Derivative)):
-        cause = "an observed integral or point value cannot be differentiated"
-        raise mistake(cause, "move the derivative inside, as in integral(u_t)")
     return lower_query(system, lowering, target)
 
 

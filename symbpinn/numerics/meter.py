@@ -1,5 +1,6 @@
 """An observed expression, read off any solution, with its derivatives with respect to a fit's variables."""
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol
 
@@ -33,7 +34,11 @@ class Tangents(Protocol):
 
 class Meter:
     def __init__(self, system: System, expression: sympy.Expr) -> None:
-        stand_ins = {node: sympy.Dummy(real=True) for node in expression.atoms(markers.INTEGRAL, markers.AT)}
+        expression = expression.replace(
+            lambda node: node.is_Derivative and node.has(markers.INTEGRAL, markers.AT),
+            lambda node: functools.reduce(functools.partial(_inwards, system), node.variables, node.expr),
+        )
+        stand_ins = _stand_ins(expression)
         form = flatten(system, [expression.xreplace(stand_ins)])
         (flat,) = form.expressions
         outermost = {node: dummy for node, dummy in stand_ins.items() if flat.has(dummy)}
@@ -112,6 +117,27 @@ class _Moved:
         self, solution: Solution, tangents: Tangents, unknowns: Unknowns, fit: Fit, points: np.ndarray
     ) -> np.ndarray:
         return self._meter.slopes(solution, tangents, unknowns, fit, self._move(points).clip(*self._box))
+
+
+def _stand_ins(expression: sympy.Expr) -> dict[sympy.Expr, sympy.Symbol]:
+    return {node: sympy.Dummy(real=True) for node in expression.atoms(markers.INTEGRAL, markers.AT)}
+
+
+def _inwards(system: System, expression: sympy.Expr, coordinate: sympy.Symbol) -> sympy.Expr:
+    """The derivative, carried inside each integral and point value by the chain rule."""
+    stand_ins = _stand_ins(expression)
+    held = expression.xreplace(stand_ins)
+    terms = [held.diff(coordinate)]
+    for node, stand_in in stand_ins.items():
+        inner, *rest = node.args
+        moves = markers.fixed_by(node) if node.func == markers.AT else {}
+        if coordinate not in markers.bound_coordinates(node, system.roles):
+            moves[coordinate] = coordinate
+        slope = sympy.Add(
+            *(to.diff(coordinate) * _inwards(system, inner, each) for each, to in moves.items())
+        )
+        terms.append(differentiate(held, stand_in) * node.func(slope, *rest))
+    return sympy.Add(*terms).xreplace({stand_in: node for node, stand_in in stand_ins.items()})
 
 
 def _mover(system: System, at: sympy.Expr) -> Callable[[np.ndarray], np.ndarray]:

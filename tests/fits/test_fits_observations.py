@@ -36,6 +36,19 @@ def test_weekly_counts_are_differences_of_a_running_total(method, observed, tmp_
     assert forecast == pytest.approx([np.nan, weekly(30, *best)], rel=1e-3, nan_ok=True)
 
 
+@pytest.mark.parametrize(
+    ("observed", "truth"),
+    [
+        ("diff(integral(u), t)", lambda t: -1.2 * np.exp(-0.6 * t)),
+        ("diff(t*integral(u)^2, t)", lambda t: 4 * (1 - 1.2 * t) * np.exp(-1.2 * t)),
+        ("diff(u(pi/2, t), t)", lambda t: -0.6 * np.exp(-0.6 * t)),
+    ],
+)
+def test_the_rate_of_a_total_or_of_a_sensor_may_be_observed(observed, truth):
+    found = fitted(ROD + f'data "d": t = t, {observed} = y', t=TIMES, y=truth(TIMES))
+    assert column(found.fd, "value") == pytest.approx([0.6], rel=1e-4)
+
+
 def test_a_file_may_have_a_column_for_each_sensor():
     near, far = (np.sin(x) * np.exp(-0.6 * TIMES) for x in (0.5, 2))
     spec = ROD + 'data "d": t = t, u(0.5, t) = near, u(2, t)/u(2, 0) = far'
@@ -51,7 +64,6 @@ def test_a_file_may_have_a_column_for_each_sensor():
         (GROWTH + 'data "d": t = t, C(t - r) = y', "must be known beforehand"),
         (GROWTH + 'data "d": t = t, C(2*t) = y', "own coordinate 't' or a constant"),
         (ROD + 'data "d": t = t, u(4, t) = y', "x = 4 lies outside"),
-        (ROD + 'data "d": t = t, diff(integral(u), t) = y', "move the derivative inside"),
     ],
 )
 def test_what_cannot_be_read_off_the_solution_is_refused(spec, words):
