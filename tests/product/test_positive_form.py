@@ -53,3 +53,13 @@ def test_a_whole_power_keeps_its_sign():
     result = symbpinn.solve(symbpinn.parse("time t in [0, 4]; field u; u' = -u^3.0; u(0) = -1"), method="fd")
     assert result.verdict == "verified"
     assert result.fd("u", t=4) == pytest.approx(-1 / 3, rel=1e-3)
+
+
+def test_the_baseline_follows_the_edge_of_barenblatts_mound():
+    spec = """space x in [-8, 8]; time t in [1, 2]; field u; u_t = diff(u^1.5, x, 2)
+    u(x, 1) = max(1 - x^2/15, 0)^2; u_x = 0 on boundary"""
+    result, x = symbpinn.solve(symbpinn.parse(spec), method="fd"), np.linspace(-8, 8, 81)
+    assert result.verdict == "verified"
+    assert result.fd("u", x=x, t=2) == pytest.approx(
+        2**-0.4 * np.maximum(1 - x**2 / 15 / 2**0.8, 0) ** 2, abs=1e-3
+    )
