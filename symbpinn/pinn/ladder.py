@@ -113,9 +113,9 @@ class Ladder:
         """The best so far, and at last the best again with the reason that there is no better."""
         best, stop = None, ""
         for answer in self._judged(judge, start) if judge else self._alone(evidence, start):
-            stop = answer.stop
-            if best is None or _error(answer) <= _error(best):
+            if best is None or _error(answer) < _error(best):
                 yield (best := answer)
+            stop = answer.stop and (answer.stop if answer is best else f"in a later attempt, {answer.stop}")
             if _error(answer) <= self.settings.tol:
                 return
         if best:

@@ -11,6 +11,7 @@ from symbpinn.model.errors import SolveError
 from symbpinn.numerics.geometry import inside
 from symbpinn.pinn.gauge import Gauge, Reading
 from symbpinn.pinn.growth import e_foldings
+from symbpinn.pinn.marching import March
 
 CASES = {
     "growth from a tiny seed": (
@@ -176,6 +177,22 @@ def test_chaos_beyond_its_reach_is_unverified():
     spec = """time t in [0, 60]; field x, y, z; x' = 10*(y - x); y' = x*(28 - z) - y; z' = x*y - 8/3*z
     x(0) = 1; y(0) = 1; z(0) = 20"""
     assert symbpinn.solve(symbpinn.parse(spec), method="pinn", budget=4).verdict == "unverified"
+
+
+def test_a_whole_answer_is_kept_when_the_next_attempt_runs_out_of_time(monkeypatch):
+    spec, truth = CASES["many periods"]
+    run, marches = March.run, []
+
+    def hurried(march, rng):
+        marches.append(march)
+        march._pace.affords = lambda patches: len(marches) == 1 or not march.windows
+        return run(march, rng)
+
+    monkeypatch.setattr(March, "run", hurried)
+    result = symbpinn.solve(symbpinn.parse(spec), method="pinn")
+    assert result.verdict == "unverified"
+    assert "in a later attempt, the budget ran out" in result.reasons[0]
+    assert error_of(result, truth) < 1e-3
 
 
 def test_a_seed_fixes_the_result():
