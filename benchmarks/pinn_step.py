@@ -61,9 +61,9 @@ def by_patches(peak: float) -> None:
         layout = Layout.grid([np.linspace(-1, 1, count + 1).tolist(), [0, 0.1]], [0])
         weights = refiner.guess(layout, None, ladder.gauge(TOL, 0))
         plain = Collocation(ladder.physics, refiner.network, refiner.sampler, layout).objective()
-        objective = Weighting(
-            plain, weights, np.ones(1), Smoothing.of_windows(refiner.network.degree)
-        ).objective(np.ones((count, 1)))
+        objective = Weighting(plain, weights, np.ones(1), Smoothing.strong(refiner.network.degree)).objective(
+            np.ones((count, 1))
+        )
         times = parts(objective, weights)
         total = sum(times.values())
         if not index:

@@ -36,7 +36,7 @@ _LEAST_BASE_DEGREE = 2
 _MOST_WEIGHTS = (1400, 500)
 # The first residual to aim for is `tol`. With one or two inputs, aiming lower costs less than a second
 # attempt and keeps delicate dynamics on track: there it is this share of `tol`, and no more than this.
-_FIRST_TARGET = {1: (0.25, 1e-5), 2: (0.5, 1e-3)}
+_FIRST_TARGET = {1: (0.25, 1e-5), 2: (0.25, 5e-4)}
 # The residual is a mean over a family's members, which is about this share of the worst one's error.
 _FAMILY_SHARE = 0.3
 # A steady solution goes to the judge once its residual is within this factor of `tol`.
@@ -144,7 +144,7 @@ class Ladder:
     def _alone(self, evidence: Evidence, start: NetworkSolution | None) -> Iterator[Answer]:
         """Each attempt is measured against the one before it."""
         # A window's residual is about its error, which has to leave room for the estimate's caution.
-        target = self._first_target() / (CAUTION if self.physics.system.time else 1)
+        target = self._first_target(1 / CAUTION if self.physics.system.time else 1)
         rival, lost, before = None, None, math.inf
         for rung in itertools.count():
             attempts = self.attempts(target, rung, rival or start)
@@ -167,8 +167,8 @@ class Ladder:
             before = _error(answer)
             target, rival, lost = max(target * _TIGHTEN_ALONE, _LEAST_TARGET), attempt.solution, None
 
-    def _first_target(self) -> float:
-        share, loosest = _FIRST_TARGET.get(len(self.physics.system.axes), (1.0, math.inf))
+    def _first_target(self, share: float = 1.0) -> float:
+        share, loosest = _FIRST_TARGET.get(len(self.physics.system.axes), (share, math.inf))
         return min(share * self.settings.tol * (_FAMILY_SHARE if self.physics.system.varied else 1), loosest)
 
 

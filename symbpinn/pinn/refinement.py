@@ -20,7 +20,7 @@ from symbpinn.pinn.physics import Physics
 from symbpinn.pinn.points import Sampler
 from symbpinn.pinn.shortcuts import NoShortcutError, Shortcuts
 from symbpinn.pinn.solution import NetworkSolution, Window
-from symbpinn.pinn.weighting import STEADY, Smoothing, Weighting
+from symbpinn.pinn.weighting import MILD, Smoothing, Weighting
 
 # The squared error is about this share of the energy in the highest degrees, even if the loss hides it.
 _TAIL = 1e-3
@@ -118,8 +118,8 @@ class Refiner:
         weights = self.guess(layout, source, gauge)
         reading = gauge.read(layout, fields, weights)
         scales = gauge.scales(reading) if source else gauge.expected + np.zeros_like(reading.sizes)
-        steady = self.physics.clock_axis is None
-        smoothing = STEADY if steady else Smoothing.of_windows(self.network.degree)
+        mild = self.physics.clock_axis is None and self.physics.order <= 2
+        smoothing = MILD if mild else Smoothing.strong(self.network.degree)
         for _ in range(2):
             weighting = Weighting(plain, weights, scales.max(axis=0), smoothing)
             if (trained := self._minimise(weighting.objective(scales), weights, gauge.target)) is None:

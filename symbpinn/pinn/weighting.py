@@ -35,13 +35,13 @@ class Smoothing:
     """A factor on the whole weight of a patch's sides."""
 
     @classmethod
-    def of_windows(cls, degree: int) -> "Smoothing":
+    def strong(cls, degree: int) -> "Smoothing":
         """Patches that must match their neighbours in every wiggle have little freedom left to evolve."""
         return cls(degree, boost=20, most=1000, side=0.25)
 
 
-STEADY = Smoothing(degree=3, boost=1, most=100, side=1)
-"""Without a time derivative more would gain nothing, and lose digits where patches are graded."""
+MILD = Smoothing(degree=3, boost=1, most=100, side=1)
+"""For steady second-order problems, where more would gain nothing, and lose digits on graded patches."""
 
 
 class Weighting:

@@ -74,7 +74,7 @@ def test_the_damped_step_matches_one_from_an_autograd_jacobian(kind, cuts):
     sampler = Sampler(physics.materials, lambda dimension: pattern_for(3, dimension), rng)
     weights = draw(len(layout))
     plain = Collocation(physics, network, sampler, layout).objective()
-    objective = Weighting(plain, weights, np.ones(2), Smoothing.of_windows(3)).objective(
+    objective = Weighting(plain, weights, np.ones(2), Smoothing.strong(3)).objective(
         np.ones((len(layout), 2))
     )
 
@@ -104,7 +104,7 @@ def test_a_shortcut_finds_the_step_of_the_exact_factor(groups, unit):
         physics, network, Sampler(physics.materials, network.pattern, rng), layout
     ).objective()
     weights, scales = torch.zeros(20, network.size, dtype=torch.float64), np.array([1, unit])
-    objective = Weighting(plain, weights, scales, Smoothing.of_windows(6)).objective(np.tile(scales, (20, 1)))
+    objective = Weighting(plain, weights, scales, Smoothing.strong(6)).objective(np.tile(scales, (20, 1)))
     *_, exact = descend(objective, weights, LEAST_DAMPING)
     *_, rough = descend(objective, weights, LEAST_DAMPING, factorise=Shortcut(groups, 0).factor)
     assert exact.loss < 1e-6 * State.at(objective, weights).loss

@@ -63,6 +63,11 @@ CASES = {
         "space x in [0, 1]; field u; -u'' = exp(-((x - 0.37)/5e-4)^2)/(5e-4*sqrt(pi)); u = 0 on boundary",
         lambda x: np.minimum(0.63 * x, 0.37 * (1 - x)),
     ),
+    "a beam under a narrow load whose parts cancel": (
+        """space x in [0, 1]; field u; let bump = exp(-((x - 0.605)/0.0026)^2) + sin(pi*x)/4
+        u'''' = diff(bump, x, 4); u = 0 on boundary; u'' = 0 on boundary""",
+        lambda x: exp(-(((x - 0.605) / 0.0026) ** 2)) + sin(pi * x) / 4,
+    ),
     "two layers and a point load": (
         "space x in [0, 3]; field u; -diff((1 if x < 1 else 4)*u_x, x) = delta(2*x - 4); u(0) = 0; u'(3) = 0",
         lambda x: np.interp(x, [0, 1, 2, 3], [0, 0.5, 0.625, 0.625]),
