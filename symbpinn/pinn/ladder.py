@@ -24,7 +24,7 @@ from symbpinn.pinn.physics import Physics
 from symbpinn.pinn.points import Sampler
 from symbpinn.pinn.refinement import Refiner
 from symbpinn.pinn.solution import NetworkSolution
-from symbpinn.pinn.steady import settle
+from symbpinn.pinn.steady import settle, shaken
 
 # A patch's degree is this, by the number of inputs, plus the digits asked for, within these bounds.
 _DIGITS = (2, 8)
@@ -99,7 +99,7 @@ class Ladder:
         refiner, gauge = self.refiner(target, rung), self.gauge(target, rung)
         if self.physics.clock_axis is None:
             layout = earlier.layout if earlier else refiner.base(self.physics.cuts(), self.rng)
-            yield from settle(refiner, layout, gauge, earlier)
+            yield from settle(refiner, layout, gauge, shaken(earlier, gauge) if earlier and rung else earlier)
         else:
             march = March(
                 refiner, gauge, self.physics.timeline(), None if rung else earlier, self.settings.pinn.windows

@@ -10,7 +10,10 @@ from symbpinn.pinn.gauge import Gauge
 from symbpinn.pinn.layout import Layout
 from symbpinn.pinn.pace import Pace
 from symbpinn.pinn.refinement import Refiner
-from symbpinn.pinn.solution import NetworkSolution
+from symbpinn.pinn.solution import NetworkSolution, Window
+
+# Enough to show in any estimate, and little enough for Newton's method to find its way back.
+_SHAKE = 0.1
 
 
 def settle(
@@ -34,3 +37,10 @@ def settle(
             break
     if attempt:
         yield replace(attempt, stop=stop)
+
+
+def shaken(solution: NetworkSolution, gauge: Gauge) -> NetworkSolution:
+    """Drawn a little towards level fields. Training must undo that, so it cannot agree by standing still."""
+    weights = (1 - _SHAKE) * solution.weights.unflatten(1, (len(gauge.offsets), -1))
+    weights[..., 0] += _SHAKE * weights.new_tensor(gauge.offsets)
+    return replace(solution, windows=[Window(solution.layout, weights.flatten(1))])

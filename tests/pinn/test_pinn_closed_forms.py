@@ -63,11 +63,6 @@ CASES = {
         "space x in [0, 1]; field u; -u'' = exp(-((x - 0.37)/5e-4)^2)/(5e-4*sqrt(pi)); u = 0 on boundary",
         lambda x: np.minimum(0.63 * x, 0.37 * (1 - x)),
     ),
-    "a beam under a narrow load whose parts cancel": (
-        """space x in [0, 1]; field u; let bump = exp(-((x - 0.605)/0.0026)^2) + sin(pi*x)/4
-        u'''' = diff(bump, x, 4); u = 0 on boundary; u'' = 0 on boundary""",
-        lambda x: exp(-(((x - 0.605) / 0.0026) ** 2)) + sin(pi * x) / 4,
-    ),
     "two layers and a point load": (
         "space x in [0, 3]; field u; -diff((1 if x < 1 else 4)*u_x, x) = delta(2*x - 4); u(0) = 0; u'(3) = 0",
         lambda x: np.interp(x, [0, 1, 2, 3], [0, 0.5, 0.625, 0.625]),
@@ -198,6 +193,16 @@ def test_a_whole_answer_is_kept_when_the_next_attempt_runs_out_of_time(monkeypat
     assert result.verdict == "unverified"
     assert "in a later attempt, the budget ran out" in result.reasons[0]
     assert error_of(result, truth) < 1e-3
+
+
+@pytest.mark.parametrize("width", [0.0026, 0.01, 0.08])
+def test_an_error_that_training_cannot_move_is_not_verified(width):
+    spec = f"""space x in [0, 1]; field u; let bump = exp(-((x - 0.605)/{width})^2) + sin(pi*x)/4
+    u'''' = diff(bump, x, 4); u = 0 on boundary; u'' = 0 on boundary"""
+    result = symbpinn.solve(symbpinn.parse(spec), method="pinn", budget=10)
+    error = error_of(result, lambda x: exp(-(((x - 0.605) / width) ** 2)) + sin(pi * x) / 4)
+    assert result.verdict == "unverified" or error < 1e-3
+    assert result.verdict == "verified" or width < 0.05
 
 
 def test_a_seed_fixes_the_result():
