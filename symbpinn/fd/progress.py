@@ -16,6 +16,8 @@ _LOW_ORDER = 1.5
 _SHOCK_ORDER = 0.5
 # If the tolerance is this many budgets away, no solve takes more than that share of the budget.
 _OUT_OF_REACH, _TOKEN_SHARE = 30.0, 0.02
+# An early estimate can be wild, so a forecast takes it as no more than this many times the last change.
+_MOST_TAIL = 3.0
 
 
 class Progress:
@@ -68,7 +70,7 @@ class Progress:
             return False
         latest = self.estimates[-1]
         ratio = min(latest.ratio, self._ratio_at(_SHOCK_ORDER))
-        levels = math.log(error / min(latest.error, latest.distance)) / math.log(ratio)
+        levels = math.log(error / min(latest.error, _MOST_TAIL * latest.distance)) / math.log(ratio)
         return levels * math.log(slowing) > math.log(_OUT_OF_REACH * budget / seconds)
 
     def _ratio_at(self, order: float) -> float:
