@@ -60,6 +60,8 @@ class Gauge:
     """The part of `whole` that the earlier windows cover, and whose moments follow."""
     sums: np.ndarray | float = 0.0
     squares: np.ndarray | float = 0.0
+    outlook: Reading | None = None
+    """A rough look further ahead, whose spread counts until the windows have come as far."""
 
     @classmethod
     def of(cls, system: System, target: float, depth: float, foldings: np.ndarray) -> "Gauge":
@@ -92,8 +94,9 @@ class Gauge:
     def scales(self, reading: Reading) -> np.ndarray:
         """[patch, field]."""
         pooled = self.after(reading)
-        variance = pooled.squares / pooled.volume - (pooled.sums / pooled.volume) ** 2
-        spread = np.maximum(np.sqrt(np.maximum(variance, 0)), _RANGE_SHARE * reading.extent)
+        spread = _spread(pooled, reading)
+        if self.outlook and self.outlook.volume > pooled.volume:
+            spread = np.maximum(spread, _spread(self.outlook, self.outlook))
         spread = np.maximum(spread, _ROUND_OFF / self.target * reading.largest)
         progress = (spread / self.expected).max()
         if not 0 < progress < np.inf:
@@ -111,6 +114,11 @@ class Gauge:
         if invasive.any():
             sizes[:, invasive] = np.quantile(magnitudes[:, invasive], _SMALL_SHARE, axis=2)
         return sizes
+
+
+def _spread(moments: Gauge | Reading, reading: Reading) -> np.ndarray:
+    variance = moments.squares / moments.volume - (moments.sums / moments.volume) ** 2
+    return np.maximum(np.sqrt(np.maximum(variance, 0)), _RANGE_SHARE * reading.extent)
 
 
 def _members(block: Block, values: np.ndarray) -> Iterator[np.ndarray]:

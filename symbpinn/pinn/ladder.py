@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -23,6 +23,7 @@ from symbpinn.pinn.marching import March
 from symbpinn.pinn.physics import Physics
 from symbpinn.pinn.points import Sampler
 from symbpinn.pinn.refinement import Refiner
+from symbpinn.pinn.shortcuts import Shortcuts
 from symbpinn.pinn.solution import NetworkSolution
 from symbpinn.pinn.steady import settle, shaken
 
@@ -63,6 +64,7 @@ class Ladder:
     clock: Clock
     device: torch.device
     rng: np.random.Generator
+    _shortcuts: Shortcuts = field(default_factory=Shortcuts)
 
     @cached_property
     def forcings(self) -> list[Forcing | PointLoad]:
@@ -87,7 +89,7 @@ class Ladder:
         sampler = Sampler(
             self.physics.materials, partial(pattern_for, degree, varied=len(system.varied)), self.rng
         )
-        return Refiner(self.physics, network, sampler, self.forcings, self.clock)
+        return Refiner(self.physics, network, sampler, self.forcings, self.clock, self._shortcuts)
 
     def gauge(self, target: float, rung: int) -> Gauge:
         """An attempt that fell short may have lost small values that grew later, so the next looks deeper."""
@@ -101,9 +103,9 @@ class Ladder:
             layout = earlier.layout if earlier else refiner.base(self.physics.cuts(), self.rng)
             yield from settle(refiner, layout, gauge, shaken(earlier, gauge) if earlier and rung else earlier)
         else:
-            march = March(
-                refiner, gauge, self.physics.timeline(), None if rung else earlier, self.settings.pinn.windows
-            )
+            guide, windows = None if rung else earlier, self.settings.pinn.windows
+            looks_ahead = not rung and self.physics.starts_level
+            march = March(refiner, gauge, self.physics.timeline(), guide, windows, looks_ahead)
             if attempt := march.run(self.rng):
                 yield attempt
 

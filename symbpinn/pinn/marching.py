@@ -33,6 +33,8 @@ class March:
     """An earlier solution, whose windows and values are the first guess."""
     fixed: int | None = None
     """The number of windows, if the user has set it."""
+    looks_ahead: bool = False
+    """Whether the first window that is tried may set the scale of the shorter ones that replace it."""
     stop: str = ""
     lost: bool = False
     windows: list[Window] = field(default_factory=list)
@@ -78,6 +80,8 @@ class March:
             if outcome is None:
                 self.stop = "more patches would not fit in memory"
                 return before and self._give_way(before)
+            if self.looks_ahead and outcome.settled and not (self.windows or self.gauge.outlook):
+                self.gauge = replace(self.gauge, outlook=outcome.reading)
             if shorter := self._sizing.eased(outcome, before):
                 layout = shorter
                 continue

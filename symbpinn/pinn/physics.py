@@ -9,6 +9,7 @@ import sympy
 
 from symbpinn.analysis.jumps import break_quantities, interface_quantities, smooth_quantities
 from symbpinn.model.system import Axis, Place, System
+from symbpinn.numerics.pointwise import flatten
 from symbpinn.pinn.loads import smeared
 from symbpinn.pinn.localise import localise
 from symbpinn.pinn.materials import Materials
@@ -45,6 +46,16 @@ class Physics:
     @property
     def order(self) -> int:
         return max(sum(orders) for demand in self.demands for orders in demand.residual.channels)
+
+    @property
+    def starts_level(self) -> bool:
+        """Then what drives the fields makes their spread, and there is no small pattern to lose at first."""
+        system = self.system
+        if not (system.time and system.space):
+            return False
+        starts = [each.residual for each in system.conditions if system.time.symbol in dict(each.place.fixed)]
+        space = [axis.symbol for axis in system.space]
+        return not any(start.has(*space) for start in flatten(system, starts).expressions)
 
     def compiled(self, expressions: Sequence[sympy.Expr]) -> Residual:
         if (key := tuple(expressions)) not in self._compiled:

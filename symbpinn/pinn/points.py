@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from symbpinn.model.system import Place
+from symbpinn.numerics.cover import shape_of
 from symbpinn.numerics.geometry import sample
 from symbpinn.pinn.layout import Layout
 from symbpinn.pinn.materials import Materials
@@ -81,7 +82,7 @@ class Sampler:
     def __init__(self, materials: Materials, patterns: Patterns, rng: np.random.Generator) -> None:
         self.materials, self.patterns, self._rng = materials, patterns, rng
         self._system = materials.system
-        self._samples: dict[tuple[Place, bytes], np.ndarray] = {}
+        self._samples: dict[tuple[Place, bytes], tuple[np.ndarray, np.ndarray]] = {}
 
     def pruned(self, layout: Layout) -> Layout:
         """Without the patches that hold no part of their material."""
@@ -138,8 +139,14 @@ class Sampler:
         return whole, samples
 
     def _sample(self, place: Place, box: np.ndarray) -> np.ndarray:
-        if (key := (place, box.tobytes())) not in self._samples:
-            dimension = int((box[0] < box[1]).sum()) - (place.surface is not None)
+        """Boxes that differ only along axes on which the place does not depend get the same local points."""
+        free = box[0] < box[1]
+        sliding = free.copy()
+        sliding[list(shape_of(self._system, place).axes)] = False
+        if (key := (place, np.where(sliding, np.inf, box).tobytes())) not in self._samples:
+            dimension = int(free.sum()) - (place.surface is not None)
             count = len(self.patterns(dimension).points) * (_SCATTER_MARGIN if dimension < 3 else 1)
-            self._samples[key] = sample(self._system, place, count, self._rng, box).clip(*box)
-        return self._samples[key]
+            self._samples[key] = box, sample(self._system, place, count, self._rng, box).clip(*box)
+        first, points = self._samples[key]
+        shares = (points - first[0]) / np.where(sliding, first[1] - first[0], 1)
+        return np.where(sliding, box[0] + shares * (box[1] - box[0]), points)

@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -74,7 +74,7 @@ class Refiner:
     sampler: Sampler
     forcings: list[Forcing | PointLoad]
     clock: Clock
-    _shortcuts: Shortcuts = field(default_factory=Shortcuts)
+    shortcuts: Shortcuts
 
     def solution(self, *windows: Window) -> NetworkSolution:
         return NetworkSolution(self.physics.system, self.network, windows)
@@ -143,7 +143,7 @@ class Refiner:
                     break
             return state
 
-        for shortcut in self._shortcuts.offer(objective, self.network.fields, enough) if transient else ():
+        for shortcut in self.shortcuts.offer(objective, self.network.fields, enough) if transient else ():
             with contextlib.suppress(NoShortcutError):
                 return trained(shortcut.factor) if shortcut.memory(objective) <= _MOST_MEMORY else None
         fits = 8 * objective.sparsity().blocks * self.network.size**2 <= _MOST_MEMORY

@@ -5,6 +5,7 @@ factor for each field alone serves, at a small part of the cost. Its errors cost
 """
 
 import functools
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import cast
@@ -24,7 +25,7 @@ _GUARD = 3e-6
 # A solve leaves this share of what there was to gain; the step's corrections take the rest.
 _LEFT = 3e-3
 _MOST_ITERATIONS = 50
-# A shortcut that has failed is passed over for this many layouts.
+# A shortcut that has failed is passed over for this many layouts, and for twice as many each further time.
 _REST = 6
 
 
@@ -67,7 +68,8 @@ class Shortcut:
 class Shortcuts:
     """Offers the shortcuts that may pay, cheapest first, and remembers which have failed."""
 
-    _resting: dict[int, int] = field(default_factory=dict)
+    _resting: Counter[int] = field(default_factory=Counter)
+    _failures: Counter[int] = field(default_factory=Counter)
 
     def offer(self, objective: Objective, fields: int, enough: float) -> Iterator[Shortcut]:
         """To ask for the next is to say that the last one failed."""
@@ -75,10 +77,11 @@ class Shortcuts:
         if size < _LEAST_SIZE or len(objective.layout) * size**3 < _LEAST_WORK:
             return
         for groups in dict.fromkeys((fields, 1)):
-            self._resting[groups] = self._resting.get(groups, 0) - 1
+            self._resting[groups] -= 1
             if self._resting[groups] < 0:
                 yield Shortcut(groups, enough)
-                self._resting[groups] = _REST
+                self._resting[groups] = _REST * 2 ** self._failures[groups]
+                self._failures[groups] += 1
 
 
 @dataclass(frozen=True)

@@ -74,14 +74,15 @@ class Sizing:
     def following(self, outcome: Outcome, target: float) -> tuple[Layout, float]:
         """The patches of the next window, and the factor on its length."""
         layout, factor = outcome.window.layout, self._factor(outcome, target, _GROW)
+        uncut = self._across & self.refiner.sampler.uncut(layout)[:, None]
         # A few patches that are too large also leave wiggles in time, which pass for too long a window.
         if not self.fixed and factor < _BRISK and outcome.share(self.timeline.axis) < _SURE:
-            finer = self.refiner.split(layout, outcome.too_large(self._across))
+            finer = self.refiner.split(layout, outcome.too_large(self._across) & uncut)
             if len(finer) - len(layout) <= max(_FEW * len(layout), 4 ** self._across.sum()):
                 return finer, factor
         # Halves are joined where the error, grown as doubling would grow it, would still not matter.
         spare = outcome.blame * 4.0 ** (self.refiner.network.degree + 2) < target**2 / len(layout)
-        return layout.merged(spare & self._across & self.refiner.sampler.uncut(layout)[:, None]), factor
+        return layout.merged(spare & uncut), factor
 
     def _factor(self, outcome: Outcome, target: float, bounds: tuple[float, float]) -> float:
         error = max(outcome.error * outcome.share(self.timeline.axis) ** 0.5, 1e-300)

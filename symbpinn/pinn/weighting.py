@@ -69,6 +69,7 @@ class Weighting:
         """How much more a wiggle along each axis adds to the loss than to the error: [patch, axis]."""
         evolving = terms[..., orders[:, roles == "time"].any(axis=1)].any(axis=(0, 2))
         self._log_stiffness = np.log(ratios[:, evolving].max(axis=1, initial=1))
+        self._emphases = [self._emphasis(block) for block in plain.blocks]
 
     def stiffness(self, shares: np.ndarray) -> float:
         """By how much space derivatives outweigh the rest of an evolution equation, averaged over patches."""
@@ -77,14 +78,14 @@ class Weighting:
     def objective(self, scales: np.ndarray) -> Objective:
         """`scales` is [patch, field]."""
         blocks = []
-        for block, gains in zip(self._plain.blocks, self._gains, strict=True):
+        for block, gains, emphasis in zip(self._plain.blocks, self._gains, self._emphases, strict=True):
             sides = zip(block.sides, gains, strict=True)
             factors = [self._factor(block, side.patches, gain, scales) for side, gain in sides]
             factor = np.prod(np.power(factors, 1 / len(factors)), axis=0)
             if self._smoothing and (block.entries.across & self._spatial).any():
                 factor *= self._smoothing.side
             weight = block.weight * block.weight.new_tensor(factor[..., None])
-            blocks.append(replace(block, weight=weight, emphasis=self._emphasis(block)))
+            blocks.append(replace(block, weight=weight, emphasis=emphasis))
         return replace(self._plain, blocks=blocks)
 
     def _terms(self, spreads: np.ndarray) -> tuple[Residual, np.ndarray]:
