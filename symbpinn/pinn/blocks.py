@@ -92,6 +92,11 @@ class Objective:
     def linear(self) -> bool:
         return self.network.linear and all(block.residual.linear for block in self.blocks)
 
+    @property
+    def cut(self) -> bool:
+        """Whether an edge cuts a patch, which leaves its features nearly dependent on the part inside."""
+        return not all(block.entries.patterned for block in self.blocks if block.kind == "equation")
+
     def sparsity(self, groups: int = 1) -> Sparsity:
         return sparsity(len(self.layout), self._neighbours, self.network.size // groups, self.network.device)
 

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from symbpinn.pinn import patterns
+from symbpinn.pinn.patterns import orthonormal
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,5 @@ def _shared_modes(unit: bytes, weights: bytes, axes: int, degree: int) -> tuple[
 
 def _modes(unit: np.ndarray, weights: np.ndarray, degree: int) -> tuple[Tensor, Tensor]:
     """Orthonormal polynomials below this degree, and their degrees."""
-    spanned = unit[..., unit.any(axis=(0, 1))]
-    degrees = patterns.degrees(spanned.shape[2], degree - 1)[: unit.shape[1]]
-    values = np.sqrt(weights)[..., None] * patterns.legendre(spanned, degrees)
-    return torch.linalg.qr(torch.from_numpy(values)).Q.contiguous(), torch.from_numpy(degrees.sum(axis=1))
+    modes, degrees = orthonormal(unit[..., unit.any(axis=(0, 1))], weights, degree - 1)
+    return modes, torch.from_numpy(degrees.sum(axis=1))

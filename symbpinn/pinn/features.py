@@ -139,17 +139,13 @@ class FeatureNetwork:
 
     @cached_property
     def _highest(self) -> tuple[Tensor, Tensor]:
-        """From weights to Legendre coefficients, and each input's share in the slopes of those polynomials.
-
-        The two highest degrees are kept, because a symmetric solution has nothing in every other one.
-        """
+        """From weights to the highest Legendre coefficients, and each input's share in those."""
         points = self.pattern(self.inputs).points
         degrees = patterns.degrees(self.inputs, self.degree)
         polynomials = self.phases.new_tensor(patterns.legendre(points, degrees))
         coefficients = torch.linalg.solve(polynomials.T @ polynomials, polynomials.T @ self._values(points))
-        tail = slice(feature_count(self.inputs, self.degree - 2), None)
-        slopes = self.phases.new_tensor(degrees[tail]) ** 3
-        return coefficients[tail].T, slopes / slopes.sum(dim=1, keepdim=True)
+        tail, shares = patterns.highest(degrees, self.degree)
+        return coefficients[tail].T, self.phases.new_tensor(shares)
 
     def _values(self, points: np.ndarray) -> Tensor:
         return self.view(points[None], ((0,) * self.inputs,)).features[0, 0]

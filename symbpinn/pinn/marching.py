@@ -34,7 +34,7 @@ class March:
     fixed: int | None = None
     """The number of windows, if the user has set it."""
     looks_ahead: bool = False
-    """Whether the first window that is tried may set the scale of the shorter ones that replace it."""
+    """Whether the first credible window may set the scale of the shorter ones that replace it."""
     stop: str = ""
     lost: bool = False
     windows: list[Window] = field(default_factory=list)
@@ -80,7 +80,7 @@ class March:
             if outcome is None:
                 self.stop = "more patches would not fit in memory"
                 return before and self._give_way(before)
-            if self.looks_ahead and outcome.settled and not (self.windows or self.gauge.outlook):
+            if self.looks_ahead and not (self.windows or self.gauge.outlook) and outcome.error < _LOOSEST:
                 self.gauge = replace(self.gauge, outlook=outcome.reading)
             if shorter := self._sizing.eased(outcome, before):
                 layout = shorter

@@ -56,11 +56,11 @@ def descend(
     damping: float,
     enough: float = 0.0,
     factorise: Factorise = Linearised.factor,
+    least: float = LEAST_DAMPING,
 ) -> Iterator[State]:
     """The start, then the state after each step. It settles when less than `enough` is left to gain."""
     schedule = NEWTON if objective.network.linear else CAUTIOUS
     state = replace(State.at(objective, weights), damping=damping)
-    least = LEAST_DAMPING
     yield state
     while not state.settled and math.isfinite(state.loss):
         linearised = Linearised(objective, state.weights)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from symbpinn.numerics.geometry import spread_evenly
 
@@ -61,3 +62,20 @@ def legendre(points: np.ndarray, degrees: np.ndarray) -> np.ndarray:
     for axis, column in enumerate(degrees.T):
         values *= table[..., axis, column]
     return values
+
+
+def orthonormal(unit: np.ndarray, weights: np.ndarray, most: int) -> tuple[torch.Tensor, np.ndarray]:
+    """Polynomials on weighted points [entry, point, axis], times the weights' roots, and their `degrees`."""
+    kept = degrees(unit.shape[2], most)[: unit.shape[1]]
+    values = np.sqrt(weights)[..., None] * legendre(unit, kept)
+    return torch.linalg.qr(torch.from_numpy(values)).Q.contiguous(), kept
+
+
+def highest(degrees: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """Which products are of the highest degrees, and each axis's share in the slopes of those.
+
+    Two degrees are kept, because a symmetric solution has nothing in every other one.
+    """
+    tail = degrees.sum(axis=1) >= most - 1
+    slopes = degrees[tail] ** 3
+    return tail, slopes / slopes.sum(axis=1, keepdims=True)

@@ -90,9 +90,6 @@ class Sampler:
         whole[list(samples)] = True
         return layout if whole.all() else layout[whole]
 
-    def uncut(self, layout: Layout) -> np.ndarray:
-        return self._survey(layout, Place(), np.arange(len(layout)), layout.lower, layout.upper)[0]
-
     def on(self, layout: Layout, place: Place) -> Iterator[Entries]:
         lower, upper = layout.lower.copy(), layout.upper.copy()
         for symbol, value in place.fixed:

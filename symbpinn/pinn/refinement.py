@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from symbpinn.model.solution import Clock
+from symbpinn.pinn.blame import apportion
 from symbpinn.pinn.blocks import Linearised, Objective
 from symbpinn.pinn.collocation import Collocation, Handover
 from symbpinn.pinn.features import FeatureNetwork
@@ -22,8 +23,6 @@ from symbpinn.pinn.shortcuts import NoShortcutError, Shortcuts
 from symbpinn.pinn.solution import NetworkSolution, Window
 from symbpinn.pinn.weighting import MILD, Smoothing, Weighting
 
-# The squared error is about this share of the energy in the highest degrees, even if the loss hides it.
-_TAIL = 1e-3
 # Patches, and axes of a patch, are halved together if their squared errors are within these factors.
 _ALIKE_PATCHES = 30.0
 _ALIKE_AXES = 4.0
@@ -38,6 +37,8 @@ _MOST_MEMORY = 2e9
 _ENOUGH = 3e-2
 _ROUND_OFF = 1e-12
 _THINNEST = 1e-11
+# With less, the factorisation of a window with cut patches mostly fails and has to be repeated.
+_CUT_DAMPING = 10 * LEAST_DAMPING
 
 
 @dataclass(frozen=True)
@@ -129,15 +130,16 @@ class Refiner:
             earlier, scales = scales, gauge.scales(reading)
             if not np.ptp(np.log(scales / earlier)) > np.log(_SURPRISE):
                 break
-        blame = self._blame(weighting, state, scales)
+        blame = apportion(self.network, weighting, fields, weights, scales, self.physics.clock_axis)
         stiffness = max(weighting.stiffness(weighting.volumes), weighting.stiffness(blame.sum(axis=1)))
         return Outcome(Window(layout, weights), reading, state.settled, blame, stiffness)
 
     def _minimise(self, objective: Objective, weights: torch.Tensor, target: float) -> State | None:
         enough, transient = max(_ENOUGH * target, _ROUND_OFF) ** 2, self.physics.clock_axis is not None
+        least = _CUT_DAMPING if transient and objective.cut else LEAST_DAMPING
 
         def trained(factorise: Factorise) -> State:
-            states = descend(objective, weights, LEAST_DAMPING, enough, factorise)
+            states = descend(objective, weights, least, enough, factorise, least)
             for state in itertools.islice(states, 1 + (_WINDOW_STEPS if transient else _STEADY_STEPS)):
                 if self.clock.left < 0 and state.weights is not weights:
                     break
@@ -148,22 +150,3 @@ class Refiner:
                 return trained(shortcut.factor) if shortcut.memory(objective) <= _MOST_MEMORY else None
         fits = 8 * objective.sparsity().blocks * self.network.size**2 <= _MOST_MEMORY
         return trained(Linearised.factor) if fits else None
-
-    def _blame(self, weighting: Weighting, state: State, scales: np.ndarray) -> np.ndarray:
-        objective, network = weighting.objective(scales), self.network
-        losses = objective.by_patch(objective.residuals(state.weights)) / weighting.importance
-        rough = (network.roughness(state.weights) / scales[..., None] ** 2).sum(axis=1) + 1e-300
-        shares = rough * weighting.resistance
-        shares /= shares.sum(axis=1, keepdims=True)
-        # Outside the domain a cut patch is free to be rough, so nothing can be read from its weights.
-        cut = ~self.sampler.uncut(objective.layout)
-        shares[cut], rough[cut] = 1 / network.inputs, 0
-        # A steady error spreads from a small patch to the whole domain, so it outweighs its volume.
-        counts = np.sqrt(weighting.volumes * weighting.importance)
-        tails = weighting.volumes[:, None] * _TAIL * rough
-        if self.physics.clock_axis is not None:
-            # The stiffer a window, the more of an unresolved change in time its loss hides.
-            counts = weighting.volumes
-            tails[:, self.physics.clock_axis] *= min(weighting.stiffness(counts), 1 / _TAIL)
-        blame = (counts * losses)[:, None] * shares + tails + 1e-300
-        return np.nan_to_num(blame, nan=1e200, posinf=1e200)

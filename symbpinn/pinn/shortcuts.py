@@ -74,7 +74,7 @@ class Shortcuts:
     def offer(self, objective: Objective, fields: int, enough: float) -> Iterator[Shortcut]:
         """To ask for the next is to say that the last one failed."""
         size = objective.network.size
-        if size < _LEAST_SIZE or len(objective.layout) * size**3 < _LEAST_WORK:
+        if size < _LEAST_SIZE or len(objective.layout) * size**3 < _LEAST_WORK or objective.cut:
             return
         for groups in dict.fromkeys((fields, 1)):
             self._resting[groups] -= 1

@@ -24,6 +24,8 @@ _BRISK = 1.2
 _FEW = 0.15
 # With this share of the squared error, time is surely to blame.
 _SURE = 0.96
+# Halving patches costs more than shortening a window, so they may use up this share of the squared target.
+_SPACE_SHARE = 1 - _TIME_SHARE**2
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,8 @@ class Sizing:
             sudden = singular and self.timeline.at_station
             factor = _SHRINK[0] if sudden else self._factor(outcome, target, _SHRINK)
             layout = self.timeline.shortened(layout, factor)
+            if (1 - share) * outcome.error**2 < _SPACE_SHARE * target**2:
+                return layout
         if share < 1 - _MINOR or singular or self.fixed:
             wanted = outcome.too_large(self._across)
             return self.refiner.split(layout, wanted) if wanted.any() else layout
@@ -74,15 +78,14 @@ class Sizing:
     def following(self, outcome: Outcome, target: float) -> tuple[Layout, float]:
         """The patches of the next window, and the factor on its length."""
         layout, factor = outcome.window.layout, self._factor(outcome, target, _GROW)
-        uncut = self._across & self.refiner.sampler.uncut(layout)[:, None]
         # A few patches that are too large also leave wiggles in time, which pass for too long a window.
         if not self.fixed and factor < _BRISK and outcome.share(self.timeline.axis) < _SURE:
-            finer = self.refiner.split(layout, outcome.too_large(self._across) & uncut)
+            finer = self.refiner.split(layout, outcome.too_large(self._across))
             if len(finer) - len(layout) <= max(_FEW * len(layout), 4 ** self._across.sum()):
                 return finer, factor
         # Halves are joined where the error, grown as doubling would grow it, would still not matter.
         spare = outcome.blame * 4.0 ** (self.refiner.network.degree + 2) < target**2 / len(layout)
-        return layout.merged(spare & uncut), factor
+        return layout.merged(spare & self._across), factor
 
     def _factor(self, outcome: Outcome, target: float, bounds: tuple[float, float]) -> float:
         error = max(outcome.error * outcome.share(self.timeline.axis) ** 0.5, 1e-300)

@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from symbpinn.pinn.layout import Layout
 
 # The shortest window, as a share of the time elapsed, of the whole span, and of the time's own size.
 _SHORTEST = 1e-9
 _SHORTEST_FIRST = 1e-13
 _ROUND_OFF = 1e-12
-# Windows are stretched by up to this share of one, rather than leave a sliver before a station.
+# A window is stretched by up to this share, rather than leave a sliver before a station.
 _SLIVER = 0.05
 
 
@@ -43,10 +41,10 @@ class Timeline:
         return float((layout.upper if self.way > 0 else layout.lower)[0, self.axis])
 
     def window(self, layout: Layout, length: float) -> Layout:
-        """The same patches from now on. The windows before a station share the way to it evenly."""
+        """The same patches from now on. The last two windows before a station share the way to it evenly."""
         station = next(each for each in self.stations if self.way * (each - self.now) > 0)
-        count = np.ceil(abs(station - self.now) / length - _SLIVER)
-        end = station if count <= 1 else self.now + (station - self.now) / count
+        way = station - self.now
+        end = station if abs(way) <= (1 + _SLIVER) * length else self.now + way / max(abs(way) / length, 2)
         return layout.spanning(self.axis, (self.now, end))
 
     def shortened(self, layout: Layout, factor: float) -> Layout:

@@ -26,7 +26,7 @@ _SLACK = 10
 _DIGITS_LOST = 1 / 6
 # The margin, as a share of each axis. A singularity disturbs more of its surroundings at a looser tolerance.
 _LEAST_MARGIN = 0.02
-# Sizes of shift by which a negative argument is tried.
+# Sizes of shift by which a negative argument is tried, up to one at which a single point would show.
 _SHIFTS = 6
 
 
@@ -64,15 +64,13 @@ def breaches(system: System, answer: Answer, tol: float) -> Iterator[Breach]:
 def negatives(system: System, answer: Answer, tol: float) -> Iterator[tuple[Constraint, np.ndarray]]:
     """The arguments that are more negative than an error of `tol` explains, each with a point where it is."""
     rng = np.random.default_rng(0)
-    places = probe(system, _POINTS, rng)
-    spreads = places.yardsticks(places.values(answer.solution)).max(axis=1)
+    spreads = _Allowances(system, answer.solution, [], tol, rng).spreads
     for constraint in system.positives:
         points = sample(system, constraint.place, _POINTS, rng)
         argument = Evaluator(system, constraint.residual, answer.fit)
         points = points[argument(points, answer.solution) < 0]
-        for share in np.geomspace(_SLACK * tol, 1, _SHIFTS) if tol < 1 / _SLACK else ():
-            shifts = itertools.product(zip(system.names, spreads, strict=True), (-share, share))
-            for (name, spread), shift in shifts:
+        for share in _SLACK * tol * np.geomspace(1, np.sqrt(_POINTS), _SHIFTS):
+            for (name, spread), shift in itertools.product(spreads.items(), (-share, share)):
                 if len(points) and constraint.residual.has(system.applied(name)):
                     shifted = _Shifted(answer.solution, system.value_of(name), shift * spread)
                     points = points[argument(points, shifted) < 0]
@@ -112,7 +110,7 @@ class _Allowances:
         self._system, self._solution, self._tol = system, solution, tol
         places = probe(system, _POINTS // 4 ** bool(system.varied), rng)
         values = places.values(solution)
-        self._spreads = dict(zip(system.names, places.yardsticks(values).max(axis=1), strict=True))
+        self.spreads = dict(zip(system.names, places.yardsticks(values).max(axis=1), strict=True))
         self._means = dict(zip(system.names, (values @ places.weights).mean(axis=1), strict=True))
         partials = flatten(system, [constraint.residual for constraint in constraints]).partials
         slopes = [partial for partial in partials if any(partial.orders)]
@@ -130,7 +128,7 @@ class _Allowances:
             size = max(
                 _rms(here - (0 if order else self._means[partial.field])),
                 self._sizes.get(partial, 0),
-                self._spreads[partial.field] / np.prod(lengths**partial.orders),
+                self.spreads[partial.field] / np.prod(lengths**partial.orders),
             )
             yield _Shifted(self._solution, partial, _SLACK * size * self._tol ** (1 - order * _DIGITS_LOST))
 

@@ -136,8 +136,9 @@ def unmet_conditions(evidence: Evidence) -> Iterator[Finding]:
 def negative_arguments(evidence: Evidence) -> Iterator[Finding]:
     system = evidence.system
     for solver, answer in evidence.answers.items() if system.positives else ():
-        accuracy = max(evidence.settings.tol, evidence.attempts[solver].error)
-        for constraint, point in negatives(system, answer, accuracy):
+        # A loose tolerance does not excuse an answer that is accurate enough to show that it is undefined.
+        accuracy = max(min(evidence.settings.tol, Settings.tol), evidence.attempts[solver].error)
+        for constraint, point in negatives(system, answer, accuracy) if accuracy < 1 else ():
             reason = (
                 f"For the {SOLVERS[solver]}, {_written(constraint)} takes a root or logarithm "
                 f"of a negative value, as at {system.point_name(point)}."

@@ -29,21 +29,23 @@ CASES = {
 
 @pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize("name", CASES)
-def test_a_field_may_reach_zero(name, solver):
+@pytest.mark.parametrize("tol", [1e-3, 0.1])
+def test_a_field_may_reach_zero(tol, name, solver):
     spec, truth = CASES[name]
-    result = symbpinn.solve(symbpinn.parse(spec), method=solver)
+    result = symbpinn.solve(symbpinn.parse(spec), method=solver, tol=tol)
     rng = np.random.default_rng(0)
     points = {axis.name: rng.uniform(axis.lower, axis.upper, 4000) for axis in result.system.axes}
     expected = truth(**points)
     assert result.verdict == "verified", result.reasons
-    assert np.sqrt(np.mean((getattr(result, solver)("u", **points) - expected) ** 2)) < 1e-3 * expected.std()
+    assert np.sqrt(np.mean((getattr(result, solver)("u", **points) - expected) ** 2)) < tol * expected.std()
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize("rate", ["-1 - sqrt(u)", "-1 + u*log(u)/10", "-1 - u^2.5"])
-def test_a_field_that_truly_turns_negative_is_not_verified(rate, solver):
+@pytest.mark.parametrize("tol", [1e-6, 1e-3, 0.1, 0.3])
+def test_a_field_that_truly_turns_negative_is_not_verified(tol, rate, solver):
     result = symbpinn.solve(
-        symbpinn.parse(f"time t in [0, 1.2]\nfield u\nu' = {rate}\nu(0) = 1"), method=solver
+        symbpinn.parse(f"time t in [0, 1.2]\nfield u\nu' = {rate}\nu(0) = 1"), method=solver, tol=tol
     )
     assert result.verdict == "unverified"
     assert any("line 3" in reason and "negative value" in reason for reason in result.reasons)
