@@ -19,11 +19,8 @@ _MINOR = 0.2
 # the first window is kept to this stiffness, for as long as shortening eases it by that factor.
 _STIFF_START = 30.0
 _EASED = 0.8
-# Windows that grow by less than this factor are held back, and that share of extra patches may free them.
+# Windows that grow by less than this factor are held back, and a few more patches may free them.
 _BRISK = 1.2
-_FEW = 0.15
-# With this share of the squared error, time is surely to blame.
-_SURE = 0.96
 # Halving patches costs more than shortening a window, so they may use up this share of the squared target.
 _SPACE_SHARE = 1 - _TIME_SHARE**2
 
@@ -79,9 +76,9 @@ class Sizing:
         """The patches of the next window, and the factor on its length."""
         layout, factor = outcome.window.layout, self._factor(outcome, target, _GROW)
         # A few patches that are too large also leave wiggles in time, which pass for too long a window.
-        if not self.fixed and factor < _BRISK and outcome.share(self.timeline.axis) < _SURE:
+        if not self.fixed and factor < _BRISK:
             finer = self.refiner.split(layout, outcome.too_large(self._across))
-            if len(finer) - len(layout) <= max(_FEW * len(layout), 4 ** self._across.sum()):
+            if len(finer) - len(layout) <= 4 ** self._across.sum():
                 return finer, factor
         # Halves are joined where the error, grown as doubling would grow it, would still not matter.
         spare = outcome.blame * 4.0 ** (self.refiner.network.degree + 2) < target**2 / len(layout)
