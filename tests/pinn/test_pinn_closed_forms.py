@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy import cos, exp, log, pi, sin, sqrt
-from scipy.special import erfc, exp1
+from scipy.special import erfc, exp1, j1, jn_zeros
 
 import symbpinn
 from symbpinn import analysis
@@ -36,6 +36,11 @@ CASES = {
         """space x in [0, 1]; time t in [0, 1e4]; field u; u_t = u_xx
         u(x, 0) = x + 30*sin(pi*x); u = x on boundary""",
         lambda x, t: x + 30 * sin(pi * x) * exp(-(pi**2) * t),
+    ),
+    "a level start whose weak source sets off an instability": (
+        """space x in [0, pi]; time t in [0, 4]; field u; u_t = u_xx + 6*u + 1e-9*cos(x)
+        u(x, 0) = 0; u_x = 0 on boundary""",
+        lambda x, t: 1e-9 * cos(x) * np.expm1(5 * t) / 5,
     ),
     "a small, fast mode of a beam": (
         """space x in [0, pi]; time t in [0, 6]; field u; u_tt + u_xxxx = 0; u_t(x, 0) = 0
@@ -154,6 +159,34 @@ def test_two_coupled_fields_in_the_plane():
         error_of(result, lambda x, y, t: sin(4 * pi * x) * cos(2 * pi * y) * cos(t) * exp(-(pi**2) * t / 15))
         < 1e-2
     )
+
+
+def test_a_smooth_transient_on_a_disc_needs_few_patches():
+    rim = jn_zeros(1, 1)[0]
+    spec = f"""space x in [-1, 1], y in [-1, 1]; time t in [0, 2]; field u; domain x^2 + y^2 < 1
+    u_t = laplace(u)/10; u = 0 on boundary
+    u(x, y, 0) = besselj(1, {rim}*sqrt(x^2 + y^2))*cos(atan2(y, x))"""
+    result = symbpinn.solve(symbpinn.parse(spec), tol=2e-4)
+
+    def mode(x, y, t):
+        return j1(rim * np.hypot(x, y)) * cos(np.arctan2(y, x)) * exp(-(rim**2) * t / 10)
+
+    assert result.verdict == "verified"
+    assert error_of(result, mode) < 2e-4
+    assert len(result.pinn.answer.solution.layout) <= 24
+
+
+def test_a_level_start_is_not_measured_against_its_own_tiny_spread():
+    spec = """space x in [0, 10]; time t in [0, 1]; field u; u_t = u_xx
+    u(x, 0) = 293; u_x = -1 at x = 0; u_x = 0 at x = 10"""
+    result = symbpinn.solve(symbpinn.parse(spec))
+
+    def flux_heated(x, t):
+        return 293 + 2 * sqrt(t / pi) * exp(-(x**2) / (4 * t)) - x * erfc(x / sqrt(4 * t))
+
+    assert result.verdict == "verified"
+    assert error_of(result, flux_heated) < 1e-3
+    assert len(result.pinn.answer.solution.windows) <= 12
 
 
 def test_the_error_follows_the_tolerance_down():
