@@ -1,9 +1,11 @@
 """The positive form: roots, fractional powers and logarithms that bear a slightly negative argument.
 
 Where a field is zero, any numerical answer is a little below zero in places, and `u^2.5` has no value there.
+Beyond its pole a saturating term like `u/(K + u)` has a false branch, so its denominator gets a floor.
 The verdict checks that each such argument stays positive to within the tolerance.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -14,6 +16,8 @@ from symbpinn.model.system import Constraint, System
 
 # Stands in for zero, where a root's slopes would be infinite.
 _TINY = sympy.Float(1e-150)
+# The denominator of a saturating term is held at this share of its value at zero.
+_FLOOR = 0.1
 
 
 def in_positive_form(system: System) -> System:
@@ -27,7 +31,17 @@ def in_positive_form(system: System) -> System:
                 return sympy.log(sympy.Abs(argument, evaluate=False) + _TINY)
             return sympy.Max(argument, _TINY) ** node.args[1]
 
-        return replace(constraint, residual=constraint.residual.replace(partial(_at_risk, system), guard))
+        def floored(product: sympy.Expr) -> sympy.Expr:
+            for base, floor in _saturating(system, product):
+                positives.append(replace(constraint, residual=base - floor))
+                product = product.xreplace({base: sympy.Max(base, floor)})
+            return product
+
+        residual = constraint.residual.replace(partial(_at_risk, system), guard)
+        # Steps in time follow a solution, but the search for a steady one can leap over a pole.
+        return replace(
+            constraint, residual=residual if system.time else residual.replace(_is_product, floored)
+        )
 
     equations, conditions = tuple(map(guarded, system.equations)), tuple(map(guarded, system.conditions))
     return replace(system, equations=equations, conditions=conditions, positives=tuple(positives))
@@ -42,3 +56,24 @@ def _at_risk(system: System, node: sympy.Basic) -> bool:
         return False
     # A quotient passes through infinity on its way to negative values, and must not count as zero there.
     return not argument.is_nonnegative and not (root and sympy.denom(argument).has(*system.fields))
+
+
+def _is_product(node: sympy.Basic) -> bool:
+    return isinstance(node, sympy.Mul)
+
+
+def _saturating(system: System, product: sympy.Expr) -> Iterator[tuple[sympy.Expr, sympy.Expr]]:
+    """The denominators that are positive for concentrations, of a product that vanishes with those."""
+    for base, exponent in (factor.as_base_exp() for factor in product.args):
+        fields = [field for field in system.fields if base.has(field)]
+        if exponent.is_negative and fields and not (base.is_positive or base.has(sympy.Derivative)):
+            absent = dict.fromkeys(fields, sympy.S.Zero)
+            present = base.xreplace({field: sympy.Dummy(nonnegative=True) for field in fields})
+            usual = all(system.scales[field.name].offset >= 0 for field in fields)
+            if (
+                usual
+                and present.is_positive
+                and not product.has(sympy.Derivative)
+                and product.xreplace(absent) == 0
+            ):
+                yield base, _FLOOR * base.xreplace(absent)

@@ -4,7 +4,6 @@ A condition may miss by as much as errors of that size in its own terms would ex
 no units. Where conditions touch or data jump, no smooth answer can meet them, so a margin there is left out.
 """
 
-import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -19,15 +18,13 @@ from symbpinn.numerics.norms import probe
 from symbpinn.numerics.pointwise import Formula, differentiate, flatten
 from symbpinn.results.expressions import Evaluator
 
-_POINTS = 2048
+POINTS = 2048
 # The error is a mean over the domain, and is often several times larger on an edge.
-_SLACK = 10
+SLACK = 10
 # Each derivative is less accurate than the last: it keeps this share fewer of the value's digits.
 _DIGITS_LOST = 1 / 6
 # The margin, as a share of each axis. A singularity disturbs more of its surroundings at a looser tolerance.
 _LEAST_MARGIN = 0.02
-# Sizes of shift by which a negative argument is tried, up to one at which a single point would show.
-_SHIFTS = 6
 
 
 @dataclass(frozen=True)
@@ -43,11 +40,11 @@ class Breach:
 def breaches(system: System, answer: Answer, tol: float) -> Iterator[Breach]:
     rng = np.random.default_rng(0)
     constraints = [*system.conditions, *system.integrals]
-    allowances = _Allowances(system, answer.solution, constraints, tol, rng)
+    allowances = Allowances(system, answer.solution, constraints, tol, rng)
     samples: dict[Place, np.ndarray] = {}
     for constraint in constraints:
         if constraint.place not in samples:
-            count = 8 if constraint in system.integrals else _POINTS
+            count = 8 if constraint in system.integrals else POINTS
             samples[constraint.place] = np.unique(sample(system, constraint.place, count, rng), axis=0)
         points = samples[constraint.place]
         points = points[_clear(system, constraint, points, max(_LEAST_MARGIN, np.cbrt(tol) / 2))]
@@ -61,27 +58,8 @@ def breaches(system: System, answer: Answer, tol: float) -> Iterator[Breach]:
             yield Breach(constraint, misfit, allowed, points[np.abs(values).argmax()])
 
 
-def negatives(system: System, answer: Answer, tol: float) -> Iterator[tuple[Constraint, np.ndarray]]:
-    """The arguments that are more negative than an error of `tol` explains, each with a point where it is."""
-    rng = np.random.default_rng(0)
-    spreads = _Allowances(system, answer.solution, [], tol, rng).spreads
-    for constraint in system.positives:
-        points = sample(system, constraint.place, _POINTS, rng)
-        argument = Evaluator(system, constraint.residual, answer.fit)
-        points = points[argument(points, answer.solution) < 0]
-        for share in _SLACK * tol * np.geomspace(1, np.sqrt(_POINTS), _SHIFTS):
-            for (name, spread), shift in itertools.product(spreads.items(), (-share, share)):
-                if len(points) and constraint.residual.has(system.applied(name)):
-                    shifted = _Shifted(answer.solution, system.value_of(name), shift * spread)
-                    points = points[argument(points, shifted) < 0]
-            # No shift of this size mends the points that are left, so they show at least this much error.
-            if share * np.sqrt(len(points) / _POINTS) > _SLACK * tol / 2:
-                yield constraint, points[0]
-                break
-
-
 @dataclass(frozen=True, eq=False)
-class _Shifted:
+class Shifted:
     """A solution with a constant added to one of its derivatives."""
 
     solution: Solution
@@ -96,7 +74,7 @@ class _Shifted:
         return {}
 
 
-class _Allowances:
+class Allowances:
     """How far each derivative of a solution may be off, if the solution is within its tolerance."""
 
     def __init__(
@@ -108,7 +86,7 @@ class _Allowances:
         rng: np.random.Generator,
     ) -> None:
         self._system, self._solution, self._tol = system, solution, tol
-        places = probe(system, _POINTS // 4 ** bool(system.varied), rng)
+        places = probe(system, POINTS // 4 ** bool(system.varied), rng)
         values = places.values(solution)
         self.spreads = dict(zip(system.names, places.yardsticks(values).max(axis=1), strict=True))
         self._means = dict(zip(system.names, (values @ places.weights).mean(axis=1), strict=True))
@@ -130,7 +108,7 @@ class _Allowances:
                 self._sizes.get(partial, 0),
                 self.spreads[partial.field] / np.prod(lengths**partial.orders),
             )
-            yield _Shifted(self._solution, partial, _SLACK * size * self._tol ** (1 - order * _DIGITS_LOST))
+            yield Shifted(self._solution, partial, SLACK * size * self._tol ** (1 - order * _DIGITS_LOST))
 
 
 def _clear(system: System, constraint: Constraint, points: np.ndarray, margin: float) -> np.ndarray:

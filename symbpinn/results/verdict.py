@@ -15,9 +15,10 @@ from symbpinn.model.system import Constraint, System
 from symbpinn.numerics.distance import Distance, glance, measure
 from symbpinn.numerics.tables import overreach
 from symbpinn.results import fit_summary
+from symbpinn.results.arguments import Arguments
 from symbpinn.results.attempt import Attempt
 from symbpinn.results.comparison import Exact
-from symbpinn.results.conditions import breaches, negatives
+from symbpinn.results.conditions import breaches
 from symbpinn.results.summary import SOLVERS
 
 # An estimate is only an estimate: a measured error must pass `tol` by this factor to overrule it.
@@ -133,17 +134,29 @@ def unmet_conditions(evidence: Evidence) -> Iterator[Finding]:
             yield Finding(reason, solver, advice)
 
 
-def negative_arguments(evidence: Evidence) -> Iterator[Finding]:
+def undefined_terms(evidence: Evidence) -> Iterator[Finding]:
     system = evidence.system
-    for solver, answer in evidence.answers.items() if system.positives else ():
+    for solver, answer in evidence.answers.items():
         # A loose tolerance does not excuse an answer that is accurate enough to show that it is undefined.
         accuracy = max(min(evidence.settings.tol, Settings.tol), evidence.attempts[solver].error)
-        for constraint, point in negatives(system, answer, accuracy) if accuracy < 1 else ():
-            reason = (
-                f"For the {SOLVERS[solver]}, {_written(constraint)} takes a root or logarithm "
-                f"of a negative value, as at {system.point_name(point)}."
-            )
-            yield Finding(reason, solver, "Say what the equation means there, with max(u, 0) or abs(u).")
+        if not accuracy < 1:
+            continue
+        arguments = Arguments(system, answer, accuracy)
+        for found, fault, advice in (
+            (
+                arguments.negatives(),
+                "takes a root or logarithm of a negative value, or saturates in one",
+                "Say what the equation means there, with max(u, 0) or abs(u).",
+            ),
+            (
+                arguments.poles(),
+                "divides by a quantity that passes through zero",
+                "Check the signs in that term, or keep its denominator from zero, as with abs(u).",
+            ),
+        ):
+            for constraint, point in found:
+                reason = f"{_written(constraint)} {fault}, as at {system.point_name(point)}"
+                yield Finding(f"For the {SOLVERS[solver]}, {reason}", solver, advice)
 
 
 def tables_out_of_reach(evidence: Evidence) -> Iterator[Finding]:
@@ -181,7 +194,7 @@ RULES = (
     contradictions,
     doubts,
     unmet_conditions,
-    negative_arguments,
+    undefined_terms,
     tables_out_of_reach,
     disagreeing_fits,
     misses_of_exact,

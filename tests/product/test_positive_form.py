@@ -65,3 +65,40 @@ def test_the_baseline_follows_the_edge_of_barenblatts_mound():
     assert result.fd("u", x=x, t=2) == pytest.approx(
         2**-0.4 * np.maximum(1 - x**2 / 15 / 2**0.8, 0) ** 2, abs=1e-3
     )
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("half", [0.1, 0.003])
+def test_saturating_uptake_stays_on_its_positive_branch(half, solver):
+    """With a core that is all but empty, the first integral gives the slope at the surface."""
+    spec = f"space x in [0, 3]; field c; c'' = 12*c/(c + {half}); c(0) = 1; c'(3) = 0"
+    result = symbpinn.solve(symbpinn.parse(spec), method=solver, tol=1e-5)
+    assert result.verdict == "verified", result.reasons
+    found = getattr(result, solver)
+    assert found("c_x", x=0) == pytest.approx(-np.sqrt(24 * (1 - half * np.log1p(1 / half))), rel=1e-3)
+    assert found("c", x=3) == pytest.approx(0, abs=1e-4)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_a_saturating_term_of_negative_data_keeps_its_meaning(solver):
+    spec = "space x in [0, 1]; field u; u'' + u/(1 + u) = 2 + (x^2 - 5)/(x^2 - 4); u(0) = -5; u(1) = -4"
+    result = symbpinn.solve(symbpinn.parse(spec), method=solver)
+    assert result.verdict == "verified", result.reasons
+    assert getattr(result, solver)("u", x=0.5) == pytest.approx(-4.75, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("term", "verdict"),
+    [
+        ("1e-7/u", "unverified"),
+        ("1e-7/u^2", "unverified"),
+        ("1e-7*u/(1 - exp(-u))", "verified"),
+        ("(1e-7/u if u > 0.1 else 0)", "verified"),
+        ("1e-7/(u + 2)", "verified"),
+    ],
+)
+def test_a_pole_that_the_grid_steps_over_is_not_verified(term, verdict):
+    spec = f"space x in [0, 1]; field u; u'' = {term}; u(0) = -0.613; u(1) = 1"
+    result = symbpinn.solve(symbpinn.parse(spec), method="fd")
+    assert result.verdict == verdict
+    assert any("passes through zero" in reason for reason in result.reasons) == (verdict == "unverified")
