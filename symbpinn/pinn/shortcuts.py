@@ -74,7 +74,9 @@ class Shortcuts:
     def offer(self, objective: Objective, fields: int, enough: float) -> Iterator[Shortcut]:
         """To ask for the next is to say that the last one failed."""
         size = objective.network.size
-        if size < _LEAST_SIZE or len(objective.layout) * size**3 < _LEAST_WORK or objective.cut:
+        small = size < _LEAST_SIZE or len(objective.layout) * size**3 < _LEAST_WORK
+        # A single row of patches is cheap to factorise exactly, and cut ones are beyond float32.
+        if small or objective.network.inputs <= 2 or objective.cut:
             return
         for groups in dict.fromkeys((fields, 1)):
             self._resting[groups] -= 1
