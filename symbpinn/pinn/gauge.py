@@ -11,6 +11,7 @@ from torch import Tensor
 from symbpinn.model.markers import declared
 from symbpinn.model.system import System
 from symbpinn.pinn.blocks import Block
+from symbpinn.pinn.growth import Growth
 from symbpinn.pinn.layout import Layout
 
 # A thin layer has next to no standard deviation, so this share of the range stands in for it.
@@ -42,6 +43,8 @@ class Reading:
     """[patch, field], for the member of a family in which it is least."""
     quietness: np.ndarray | float
     """The range of a patch's quietest member, over that of the whole patch."""
+    falls: np.ndarray
+    """[patch, axis]: by how many factors of e the tail of an invading field falls across each patch."""
 
 
 @dataclass(frozen=True)
@@ -51,8 +54,8 @@ class Gauge:
     target: float
     depth: float
     """Where a field is small it keeps its relative accuracy, down to this share of its spread."""
-    foldings: np.ndarray
-    """The factors of e by which a trace of each field could grow; they deepen it further."""
+    growth: Growth
+    """What a trace of a field could yet grow by deepens it further."""
     partners: np.ndarray
     """[field, field]: the two parts of a complex field share one scale."""
     whole: float
@@ -64,11 +67,11 @@ class Gauge:
     """A rough look further ahead, whose spread counts until the windows have come as far."""
 
     @classmethod
-    def of(cls, system: System, target: float, depth: float, foldings: np.ndarray) -> "Gauge":
+    def of(cls, system: System, target: float, depth: float, growth: Growth) -> "Gauge":
         offsets, spreads = np.array([astuple(system.scales[name]) for name in system.names], dtype=float).T
         owners = np.array([declared(name) for name in system.names])
         whole = math.prod(axis.length / 2 for axis in system.axes)
-        return cls(offsets, spreads, target, depth, foldings, owners[:, None] == owners, whole)
+        return cls(offsets, spreads, target, depth, growth, owners[:, None] == owners, whole)
 
     def read(self, layout: Layout, blocks: Sequence[Block], weights: Tensor) -> Reading:
         least, most, sizes, extents, means, squares = np.zeros((6, len(layout), len(self.offsets)))
@@ -81,11 +84,14 @@ class Gauge:
             extents[side.patches] = np.min([np.ptp(member, axis=2) for member in members], axis=0)
             values = values - self.offsets[:, None]
             means[side.patches], squares[side.patches] = (values * shares).sum(2), (values**2 * shares).sum(2)
-        volumes = layout.half.prod(axis=1)
+        tails, falls = self._tails(layout, np.maximum(most, -least))
+        sizes, volumes = np.maximum(sizes, self.depth * tails), layout.half.prod(axis=1)
         quietness = (extents / (most - least).clip(1e-300)).clip(_QUIETEST, 1) if len(members) > 1 else 1.0
         extent = most.max(axis=0) - least.min(axis=0)
         largest = np.abs([least, most]).max(axis=(0, 1))
-        return Reading(volumes.sum(), volumes @ means, volumes @ squares, extent, largest, sizes, quietness)
+        return Reading(
+            volumes.sum(), volumes @ means, volumes @ squares, extent, largest, sizes, quietness, falls
+        )
 
     def after(self, reading: Reading) -> "Gauge":
         totals = self.volume + reading.volume, self.sums + reading.sums, self.squares + reading.squares
@@ -107,7 +113,24 @@ class Gauge:
 
     @property
     def _foldings_left(self) -> np.ndarray:
-        return (self.foldings * (1 - self.volume / self.whole)).clip(0, _MOST_FOLDINGS)
+        return (self.growth.foldings * (1 - self.volume / self.whole)).clip(0, _MOST_FOLDINGS)
+
+    def _tails(self, layout: Layout, peaks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What a front from the `peaks` [patch, field] would leave across each patch, and `Reading.falls`.
+
+        Anything smaller is overtaken by that front, so a tail that falls off faster need not be followed.
+        """
+        tails, falls = np.zeros_like(peaks), np.zeros_like(layout.half)
+        steepness, foldings = self.growth.steepness, self._foldings_left
+        for field in np.flatnonzero(np.isfinite(steepness).all(axis=1) & (foldings > _INVASIVE)):
+            lower, upper = layout.lower * steepness[field], layout.upper * steepness[field]
+            gaps = np.maximum(lower[:, None] - upper, lower - upper[:, None]).clip(0)
+            nearest = (peaks[:, field] * np.exp(-np.linalg.norm(gaps, axis=2))).max(axis=1)
+            across = upper - lower
+            tails[:, field] = nearest * np.exp(-across[:, :-1].max(axis=1) - across[:, -1])
+            reached = nearest > self.depth * np.exp(-foldings[field]) * nearest.max()
+            falls = np.maximum(falls, reached[:, None] * across)
+        return tails, falls
 
     def _size(self, magnitudes: np.ndarray) -> np.ndarray:
         sizes, invasive = magnitudes.max(axis=2), self._foldings_left > _INVASIVE

@@ -17,7 +17,7 @@ from symbpinn.pinn.evidence import CAUTION, Evidence
 from symbpinn.pinn.features import FeatureNetwork, feature_count, pattern_for
 from symbpinn.pinn.forcing import Forcing, forcings
 from symbpinn.pinn.gauge import Gauge
-from symbpinn.pinn.growth import e_foldings
+from symbpinn.pinn.growth import Growth
 from symbpinn.pinn.loads import PointLoad
 from symbpinn.pinn.marching import March
 from symbpinn.pinn.physics import Physics
@@ -71,8 +71,8 @@ class Ladder:
         return [*forcings(self.physics.system, self.rng), *self.physics.loads]
 
     @cached_property
-    def _foldings(self) -> np.ndarray:
-        return e_foldings(self.physics.system)
+    def _growth(self) -> Growth:
+        return Growth.of(self.physics.system)
 
     def refiner(self, target: float, rung: int = 0) -> Refiner:
         """A newly drawn network, of the size that suits this target, and wider on a higher rung."""
@@ -95,7 +95,7 @@ class Ladder:
         """An attempt that fell short may have lost small values that grew later, so the next looks deeper."""
         system = self.physics.system
         depth = max(_DEEPEN ** (rung if system.time else 0), _ODE_DEPTH) if system.space else _ODE_DEPTH
-        return Gauge.of(system, target, depth, self._foldings)
+        return Gauge.of(system, target, depth, self._growth)
 
     def attempts(self, target: float, rung: int, earlier: NetworkSolution | None) -> Iterator[Attempt]:
         refiner, gauge = self.refiner(target, rung), self.gauge(target, rung)

@@ -21,6 +21,9 @@ _STIFF_START = 30.0
 _EASED = 0.8
 # Windows that grow by less than this factor are held back, and a few more patches may free them.
 _BRISK = 1.2
+# The factors of e by which a front's tail may fall across a patch. With more, what one patch may neglect
+# would swamp the next.
+_MOST_FALL = 8.0
 # Halving patches costs more than shortening a window, so they may use up this share of the squared target.
 _SPACE_SHARE = 1 - _TIME_SHARE**2
 
@@ -56,6 +59,7 @@ class Sizing:
         layout, share = outcome.window.layout, outcome.share(self.timeline.axis)
         # An error that falls slowly comes from a singularity, where time and space must shrink together.
         singular = before is not None and outcome.error > before.error / 2
+        spatial = share < 1 - _MINOR or singular or self.fixed
         if not self._may_shorten(layout):
             if not self.fixed and (share > 0.5 or not outcome.settled):
                 return layout
@@ -65,16 +69,15 @@ class Sizing:
             sudden = singular and self.timeline.at_station
             factor = _SHRINK[0] if sudden else self._factor(outcome, target, _SHRINK)
             layout = self.timeline.shortened(layout, factor)
-            if (1 - share) * outcome.error**2 < _SPACE_SHARE * target**2:
-                return layout
-        if share < 1 - _MINOR or singular or self.fixed:
-            wanted = outcome.too_large(self._across)
-            return self.refiner.split(layout, wanted) if wanted.any() else layout
-        return layout
+            spatial = spatial and (1 - share) * outcome.error**2 >= _SPACE_SHARE * target**2
+        wanted = self._steep(outcome) | (outcome.too_large(self._across) & spatial)
+        return self.refiner.split(layout, wanted) if wanted.any() else layout
 
     def following(self, outcome: Outcome, target: float) -> tuple[Layout, float]:
         """The patches of the next window, and the factor on its length."""
         layout, factor = outcome.window.layout, self._factor(outcome, target, _GROW)
+        if (steep := self._steep(outcome)).any():
+            return self.refiner.split(layout, steep), factor
         # A few patches that are too large also leave wiggles in time, which pass for too long a window.
         if not self.fixed and factor < _BRISK:
             finer = self.refiner.split(layout, outcome.too_large(self._across))
@@ -82,7 +85,10 @@ class Sizing:
                 return finer, factor
         # Halves are joined where the error, grown as doubling would grow it, would still not matter.
         spare = outcome.blame * 4.0 ** (self.refiner.network.degree + 2) < target**2 / len(layout)
-        return layout.merged(spare & self._across), factor
+        return layout.merged(spare & self._across & ~self._steep(outcome, 2)), factor
+
+    def _steep(self, outcome: Outcome, widening: float = 1.0) -> np.ndarray:
+        return (widening * outcome.reading.falls > _MOST_FALL) & self._across
 
     def _factor(self, outcome: Outcome, target: float, bounds: tuple[float, float]) -> float:
         error = max(outcome.error * outcome.share(self.timeline.axis) ** 0.5, 1e-300)

@@ -10,7 +10,7 @@ from symbpinn import analysis
 from symbpinn.model.errors import SolveError
 from symbpinn.numerics.geometry import inside
 from symbpinn.pinn.gauge import Gauge, Reading
-from symbpinn.pinn.growth import e_foldings
+from symbpinn.pinn.growth import Growth
 from symbpinn.pinn.marching import March
 
 CASES = {
@@ -253,12 +253,13 @@ def test_the_growth_of_a_trace_is_read_from_a_table_too(tmp_path):
         2*u' = f(u); v' = -v; u(0) = 1e-4; v(0) = 1"""
     )
     system = analysis.prepare(symbpinn.load(tmp_path / "spec.pde"))
-    assert e_foldings(system) == pytest.approx([7.5, 0])
+    assert Growth.of(system).foldings == pytest.approx([7.5, 0])
 
 
 def test_a_part_that_starts_at_zero_is_measured_by_the_whole_complex_field():
     spec = "time t in [0, 1]; field h complex; field v; h' = 1j*h; v' = -v; h(0) = 1; v(0) = 1"
-    gauge = Gauge.of(analysis.prepare(symbpinn.parse(spec)), 1e-3, 1e-8, np.zeros(3))
+    system = analysis.prepare(symbpinn.parse(spec))
+    gauge = Gauge.of(system, 1e-3, 1e-8, Growth.of(system))
     extents = np.array([1, 1e-3, 0.1])
-    reading = Reading(0.5, np.zeros(3), np.zeros(3), extents, extents, extents[None], 1.0)
+    reading = Reading(0.5, np.zeros(3), np.zeros(3), extents, extents, extents[None], 1.0, np.zeros((1, 1)))
     assert gauge.scales(reading)[0] == pytest.approx([0.15, 0.15, 0.015])
