@@ -24,6 +24,8 @@ _ROUND_OFF = 1e-13
 _INVASIVE = 10
 _SMALL_SHARE = 0.2
 _MOST_FOLDINGS = 140
+# The tail of a front begins at this share of its height.
+_TAIL_SHARE = 1e-2
 # A family is as good as its worst member. The points within this share of an end of a range stand for one,
 # which counts as varying no less than this share of what its patch does.
 _MEMBER_SHARE = 0.13
@@ -84,7 +86,7 @@ class Gauge:
             extents[side.patches] = np.min([np.ptp(member, axis=2) for member in members], axis=0)
             values = values - self.offsets[:, None]
             means[side.patches], squares[side.patches] = (values * shares).sum(2), (values**2 * shares).sum(2)
-        tails, falls = self._tails(layout, np.maximum(most, -least))
+        tails, falls = self._tails(layout, np.maximum(most, -least), sizes)
         sizes, volumes = np.maximum(sizes, self.depth * tails), layout.half.prod(axis=1)
         quietness = (extents / (most - least).clip(1e-300)).clip(_QUIETEST, 1) if len(members) > 1 else 1.0
         extent = most.max(axis=0) - least.min(axis=0)
@@ -115,7 +117,7 @@ class Gauge:
     def _foldings_left(self) -> np.ndarray:
         return (self.growth.foldings * (1 - self.volume / self.whole)).clip(0, _MOST_FOLDINGS)
 
-    def _tails(self, layout: Layout, peaks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _tails(self, layout: Layout, peaks: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """What a front from the `peaks` [patch, field] would leave across each patch, and `Reading.falls`.
 
         Anything smaller is overtaken by that front, so a tail that falls off faster need not be followed.
@@ -129,7 +131,8 @@ class Gauge:
             across = upper - lower
             tails[:, field] = nearest * np.exp(-across[:, :-1].max(axis=1) - across[:, -1])
             reached = nearest > self.depth * np.exp(-foldings[field]) * nearest.max()
-            falls = np.maximum(falls, reached[:, None] * across)
+            ahead = sizes[:, field] < _TAIL_SHARE * nearest.max()
+            falls = np.maximum(falls, (reached & ahead)[:, None] * across)
         return tails, falls
 
     def _size(self, magnitudes: np.ndarray) -> np.ndarray:
