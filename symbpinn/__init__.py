@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from symbpinn.model.errors import SolveError, SpecError
     from symbpinn.model.problem import Problem
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Builder",
     "Problem",

@@ -39,9 +39,9 @@ def in_positive_form(system: System) -> System:
 
         residual = constraint.residual.replace(partial(_at_risk, system), guard)
         # Steps in time follow a solution, but the search for a steady one can leap over a pole.
-        return replace(
-            constraint, residual=residual if system.time else residual.replace(_is_product, floored)
-        )
+        if not system.time:
+            residual = residual.replace(lambda node: node.is_Mul, floored)
+        return replace(constraint, residual=residual)
 
     equations, conditions = tuple(map(guarded, system.equations)), tuple(map(guarded, system.conditions))
     return replace(system, equations=equations, conditions=conditions, positives=tuple(positives))
@@ -58,22 +58,14 @@ def _at_risk(system: System, node: sympy.Basic) -> bool:
     return not argument.is_nonnegative and not (root and sympy.denom(argument).has(*system.fields))
 
 
-def _is_product(node: sympy.Basic) -> bool:
-    return isinstance(node, sympy.Mul)
-
-
 def _saturating(system: System, product: sympy.Expr) -> Iterator[tuple[sympy.Expr, sympy.Expr]]:
-    """The denominators that are positive for concentrations, of a product that vanishes with those."""
+    """The denominators, with their floors, of a product that is zero where their concentrations are."""
     for base, exponent in (factor.as_base_exp() for factor in product.args):
         fields = [field for field in system.fields if base.has(field)]
-        if exponent.is_negative and fields and not (base.is_positive or base.has(sympy.Derivative)):
-            absent = dict.fromkeys(fields, sympy.S.Zero)
-            present = base.xreplace({field: sympy.Dummy(nonnegative=True) for field in fields})
-            usual = all(system.scales[field.name].offset >= 0 for field in fields)
-            if (
-                usual
-                and present.is_positive
-                and not product.has(sympy.Derivative)
-                and product.xreplace(absent) == 0
-            ):
-                yield base, _FLOOR * base.xreplace(absent)
+        if not exponent.is_negative or base.is_positive or product.has(sympy.Derivative):
+            continue
+        absent = dict.fromkeys(fields, sympy.S.Zero)
+        present = base.xreplace({field: sympy.Dummy(nonnegative=True) for field in fields})
+        usual = all(system.scales[field.name].offset >= 0 for field in fields)
+        if usual and present.is_positive and product.xreplace(absent) == 0:
+            yield base, _FLOOR * base.xreplace(absent)

@@ -26,6 +26,8 @@ _SMALL_SHARE = 0.2
 _MOST_FOLDINGS = 140
 # The tail of a front begins at this share of its height.
 _TAIL_SHARE = 1e-2
+# Errors in a tail add up over the windows, so it is measured against this share of what a front would leave.
+_MARGIN = 0.2
 # A family is as good as its worst member. The points within this share of an end of a range stand for one,
 # which counts as varying no less than this share of what its patch does.
 _MEMBER_SHARE = 0.13
@@ -87,7 +89,7 @@ class Gauge:
             values = values - self.offsets[:, None]
             means[side.patches], squares[side.patches] = (values * shares).sum(2), (values**2 * shares).sum(2)
         tails, falls = self._tails(layout, np.maximum(most, -least), sizes)
-        sizes, volumes = np.maximum(sizes, self.depth * tails), layout.half.prod(axis=1)
+        sizes, volumes = np.maximum(sizes, _MARGIN * self.depth * tails), layout.half.prod(axis=1)
         quietness = (extents / (most - least).clip(1e-300)).clip(_QUIETEST, 1) if len(members) > 1 else 1.0
         extent = most.max(axis=0) - least.min(axis=0)
         largest = np.abs([least, most]).max(axis=(0, 1))

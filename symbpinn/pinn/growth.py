@@ -27,10 +27,8 @@ class Growth:
 
     @classmethod
     def of(cls, system: System) -> "Growth":
-        foldings, steepness = (
-            np.zeros(len(system.fields)),
-            np.full((len(system.fields), len(system.axes)), np.inf),
-        )
+        foldings = np.zeros(len(system.fields))
+        steepness = np.full((len(system.fields), len(system.axes)), np.inf)
         if (time := system.time) is None:
             return cls(foldings, steepness)
         pairs, clock = list(zip(system.names, system.equations, strict=False)), len(system.space)
@@ -46,7 +44,8 @@ class Growth:
 
 
 def _probed(system: System, expressions: list[sympy.Expr]) -> np.ndarray:
-    return Formula(system, frozen(system, expressions))(np.linspace(*corners(system), _PROBES))
+    lower, upper = corners(system)
+    return Formula(system, frozen(system, expressions))(np.linspace(lower, upper, _PROBES))
 
 
 def _diffusivities(system: System, residual: sympy.Expr, name: str) -> list[sympy.Expr]:

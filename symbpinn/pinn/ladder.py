@@ -108,6 +108,8 @@ class Ladder:
             march = March(refiner, gauge, self.physics.timeline(), guide, windows, looks_ahead)
             if attempt := march.run(self.rng):
                 yield attempt
+            elif march.lost and not rung:
+                raise SolveError(f"it could not follow the solution from its start: {march.stop}")
 
     def answers(
         self, evidence: Evidence, judge: Judge | None, start: NetworkSolution | None

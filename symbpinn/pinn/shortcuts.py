@@ -76,7 +76,7 @@ class Shortcuts:
         size = objective.network.size
         small = size < _LEAST_SIZE or len(objective.layout) * size**3 < _LEAST_WORK
         # A single row of patches is cheap to factorise exactly, and cut ones are beyond float32.
-        if small or objective.network.inputs <= 2 or objective.cut:
+        if small or objective.layout.half.shape[1] <= 2 or objective.cut:
             return
         for groups in dict.fromkeys((fields, 1)):
             self._resting[groups] -= 1

@@ -145,7 +145,7 @@ def undefined_terms(evidence: Evidence) -> Iterator[Finding]:
         for found, fault, advice in (
             (
                 arguments.negatives(),
-                "takes a root or logarithm of a negative value, or saturates in one",
+                "meets a negative value under a root, in a logarithm or in a saturating term",
                 "Say what the equation means there, with max(u, 0) or abs(u).",
             ),
             (

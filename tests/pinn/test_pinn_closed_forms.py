@@ -60,6 +60,11 @@ CASES = {
         u_t = u_xx + u*(1 - u); u(x, 0) = front(x); u = front(x - 5*t/sqrt(6)) on boundary""",
         lambda x, t: 1 / (1 + exp(x / sqrt(6) - 5 * t / 6)) ** 2,
     ),
+    "growth that spreads from a sharp edge": (
+        """space x in [-60, 60]; time t in [0, 30]; field u; u_t = u_xx + u
+        u(x, 0) = 1 if x < 0 else 0; u_x = 0 on boundary""",
+        lambda x, t: exp(t) * erfc(x / sqrt(4 * t)) / 2,
+    ),
     "a boundary layer": (
         "space x in [0, 1]; field u; -1e-3*u'' + u' = 1; u = 0 on boundary",
         lambda x: x - exp((x - 1) / 1e-3),
@@ -238,6 +243,11 @@ def test_an_error_that_training_cannot_move_is_not_verified(width):
     assert result.verdict == "verified" or width < 0.05
 
 
+def test_a_start_that_cannot_be_followed_is_not_blamed_on_the_budget():
+    with pytest.raises(SolveError, match="could not follow the solution from its start"):
+        symbpinn.solve(symbpinn.parse("time t in [0, 1]; field u; u'^2 = -1 - u^2; u(0) = 1"), method="pinn")
+
+
 def test_a_seed_fixes_the_result():
     spec = symbpinn.parse(CASES["many periods"][0])
     first, again, other = (
@@ -254,6 +264,24 @@ def test_the_growth_of_a_trace_is_read_from_a_table_too(tmp_path):
     )
     system = analysis.prepare(symbpinn.load(tmp_path / "spec.pde"))
     assert Growth.of(system).foldings == pytest.approx([7.5, 0])
+
+
+def test_a_tail_falls_at_the_root_of_growth_over_diffusion():
+    spec = """space x in [0, 1], y in [0, 1]; time t in [0, 20]; field u, v
+    2*u_t = diff(8*u_x, x) + u_yy/2 + 2*u*(1 - u); v_t = v*(1 - v)
+    u(x, y, 0) = x*y; v(x, y, 0) = x; dn(u) = 0 on boundary"""
+    steepness = Growth.of(analysis.prepare(symbpinn.parse(spec))).steepness
+    assert steepness == pytest.approx(np.array([[0.5, 2, 1], [np.inf, np.inf, 1]]), rel=1e-3)
+
+
+def test_a_front_from_a_seed_with_edges_agrees_with_the_baseline():
+    spec = """space x in [0, 150]; time t in [0, 30]; field u; u_t + 2*u_x = u_xx + u*(1 - u)
+    u(x, 0) = max(0, 1 - ((x - 20)/3)^2); u(0, t) = 0; u_x = 0 at x = 150"""
+    result = symbpinn.solve(symbpinn.parse(spec))
+    assert result.verdict == "verified", result.reasons
+    # It travels at 2 + 2, less Bramson's delay, and is a half high near there.
+    front = 20 + 4 * 30 - 1.5 * log(30)
+    assert result.pinn("u", x=front - 8, t=30) > 0.5 > result.pinn("u", x=front + 3, t=30)
 
 
 def test_a_part_that_starts_at_zero_is_measured_by_the_whole_complex_field():
