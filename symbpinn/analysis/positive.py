@@ -16,8 +16,8 @@ from symbpinn.model.system import Constraint, System
 
 # Stands in for zero, where a root's slopes would be infinite.
 _TINY = sympy.Float(1e-150)
-# The denominator of a saturating term is held at this share of its value at zero.
-_FLOOR = 0.1
+# The denominator of a saturating term follows a negative field this share of the way to its pole.
+_NEAREST = 0.9
 
 
 def in_positive_form(system: System) -> System:
@@ -32,9 +32,10 @@ def in_positive_form(system: System) -> System:
             return sympy.Max(argument, _TINY) ** node.args[1]
 
         def floored(product: sympy.Expr) -> sympy.Expr:
-            for base, floor in _saturating(system, product):
-                positives.append(replace(constraint, residual=base - floor))
-                product = product.xreplace({base: sympy.Max(base, floor)})
+            for base, constant in _saturating(system, product):
+                rest, floor = base - constant, -_NEAREST * sympy.Abs(constant)
+                positives.append(replace(constraint, residual=rest - floor))
+                product = product.xreplace({base: constant + sympy.Max(rest, floor)})
             return product
 
         residual = constraint.residual.replace(partial(_at_risk, system), guard)
@@ -59,13 +60,16 @@ def _at_risk(system: System, node: sympy.Basic) -> bool:
 
 
 def _saturating(system: System, product: sympy.Expr) -> Iterator[tuple[sympy.Expr, sympy.Expr]]:
-    """The denominators, with their floors, of a product that is zero where their concentrations are."""
+    """The denominators, with their constant parts, of a product that is zero where their fields are."""
     for base, exponent in (factor.as_base_exp() for factor in product.args):
         fields = [field for field in system.fields if base.has(field)]
-        if not exponent.is_negative or base.is_positive or product.has(sympy.Derivative):
+        if not (exponent.is_negative and fields) or base.is_positive or product.has(sympy.Derivative):
             continue
         absent = dict.fromkeys(fields, sympy.S.Zero)
-        present = base.xreplace({field: sympy.Dummy(nonnegative=True) for field in fields})
+        present = base.xreplace(
+            {field: sympy.Dummy(nonnegative=True) for field in fields}
+            | {symbol: sympy.Dummy(positive=True) for symbol in base.free_symbols}
+        )
         usual = all(system.scales[field.name].offset >= 0 for field in fields)
         if usual and present.is_positive and product.xreplace(absent) == 0:
-            yield base, _FLOOR * base.xreplace(absent)
+            yield base, base.xreplace(absent)

@@ -47,9 +47,13 @@ def _without(system: System, integral: sympy.Expr) -> System:
     points, weights = rule(system, Place(), axes, _QUADRATURE_LEVEL)
     volume = float(weights.sum())
     laplacian = sympy.Add(*(_second_derivative(potential, axis) for axis in axes))
-    size = float(weights @ np.abs(Formula(system, frozen(system, [integrand]))(points)[0]))
-    size = size if 0 < size < np.inf else 1.0
-    spreads = {total: size, potential: size / volume * max(axis.length for axis in axes) ** 2}
+    typical = np.nan_to_num(Formula(system, frozen(system, [integrand]))(points)[0], posinf=0, neginf=0)
+    size = float(weights @ np.abs(typical)) or 1.0
+    scales = {
+        # An equation may divide by the integral, which a first guess of zero would not survive.
+        total.name: Scale(float(weights @ typical), size),
+        potential.name: Scale(0.0, size / volume * max(axis.length for axis in axes) ** 2),
+    }
     anchor = tuple((axis.symbol, float(points[len(points) // 2, system.axes.index(axis)])) for axis in axes)
     system = replace(
         system,
@@ -60,7 +64,7 @@ def _without(system: System, integral: sympy.Expr) -> System:
             *_sealed(system, potential, axes),
             Constraint(potential, Place(anchor)),
         ),
-        scales={**system.scales, **{field.name: Scale(0.0, spread) for field, spread in spreads.items()}},
+        scales={**system.scales, **scales},
     )
     return _replaced(system, {integral: total})
 

@@ -86,6 +86,11 @@ CASES = {
         u(x, 0) = 1 + cos(pi*x); u_x = 0 on boundary""",
         lambda x, t: (1 + cos(pi * x)) * exp(-t),
     ),
+    "a division by an integral": (
+        """space x in [0, 1]; time t in [0, 1]; field u; u_t = u_xx/pi^2 + u/integral(u)
+        u(x, 0) = 1 + cos(pi*x); u_x = 0 on boundary""",
+        lambda x, t: (1 + t) * (1 + cos(pi * x) * exp(-t)),
+    ),
     "a free constant on a disc": (
         """space x in [-1, 1], y in [-1, 1]; field u; domain x^2 + y^2 < 1
         laplace(u) = 4; dn(u) = 2 on boundary; integral(u) = 0""",

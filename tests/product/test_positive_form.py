@@ -79,6 +79,13 @@ def test_saturating_uptake_stays_on_its_positive_branch(half, solver):
     assert found("c", x=3) == pytest.approx(0, abs=1e-4)
 
 
+def test_saturating_uptake_stays_positive_throughout_a_family():
+    spec = "space x in [0, 3]; field c; vary K in [0.05, 1]; c'' = 12*c/(c + K); c(0) = 1; c'(3) = 0"
+    result = symbpinn.solve(symbpinn.parse(spec))
+    assert result.verdict == "verified", result.reasons
+    assert result.fd("c_x", x=0, K=0.1) == pytest.approx(-np.sqrt(24 * (1 - 0.1 * np.log(11))), rel=1e-2)
+
+
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_a_saturating_term_of_negative_data_keeps_its_meaning(solver):
     spec = "space x in [0, 1]; field u; u'' + u/(1 + u) = 2 + (x^2 - 5)/(x^2 - 4); u(0) = -5; u(1) = -4"
