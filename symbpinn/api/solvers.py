@@ -7,7 +7,7 @@ from dataclasses import replace
 from symbpinn.api.packages import package
 from symbpinn.api.solved import Solved
 from symbpinn.model.errors import SolveError, SpecError, UnsupportedError
-from symbpinn.model.settings import Settings
+from symbpinn.model.settings import PinnSettings, Settings
 from symbpinn.model.solution import Answer, Clock
 from symbpinn.model.system import System
 from symbpinn.results.attempt import Attempt
@@ -19,6 +19,8 @@ _AIM = 1 / 20
 # It settles for each of these shares of `tol` once it has used the matching share of the time.
 _GOOD_ENOUGH = {1 / 4: 0.004, 1 / 2: 0.01}
 _MOST_TIME = 0.5
+# A network can be within `tol` on the whole and still miss a condition. It then goes on towards this share.
+_SECOND_AIM = 0.1
 _TOO_LATE = "the budget ran out before there was any answer; raise --budget"
 
 
@@ -55,17 +57,22 @@ def run_pinn(
         attempt.failure = _Exhausted(_TOO_LATE)
         return
     clock.report("PINN: loading torch")
-    pinn, network, referee = package("pinn"), start.answer.solution if start else None, None
-    with _working(attempt, "pinn", clock) as clock:
-        if baseline and baseline.answer and baseline.error <= settings.tol and not baseline.answer.doubts:
-            referee = Referee(system, baseline.answer, settings.tol, settings.seed)
-        try:
-            for answer in pinn.solve(system, settings, clock, judge=referee, start=network):
-                attempt.keep(answer)
-        finally:
-            if referee and attempt.answer:
-                attempt.gap = referee.distance(attempt.answer.solution)
-                attempt.revise(referee.allowing(attempt.gap))
+    pinn, network, tol = package("pinn"), start.answer.solution if start else None, settings.tol
+
+    def misses_a_condition() -> bool:
+        return attempt.error <= tol and any(each.constraint.needed for each in attempt.breaches(system, tol))
+
+    with _refereed(attempt, system, settings, clock, baseline) as (labelled, referee):
+        for answer in pinn.solve(system, settings, labelled, judge=referee, start=network):
+            attempt.keep(answer)
+    if attempt.answer and settings.pinn == PinnSettings() and misses_a_condition():
+        tighter, network = replace(settings, tol=_SECOND_AIM * tol), attempt.answer.solution
+        with _refereed(attempt, system, settings, clock, baseline) as (labelled, referee):
+            for answer in pinn.solve(system, tighter, labelled, judge=referee, start=network):
+                if answer.error is not None and answer.error <= tol:
+                    attempt.keep(answer)
+                    if not misses_a_condition():
+                        break
 
 
 def answers_of(attempts: Mapping[str, Attempt]) -> dict[str, Answer]:
@@ -79,6 +86,23 @@ def answers_of(attempts: Mapping[str, Attempt]) -> dict[str, Answer]:
 
 def _good_enough(error: float, spent: float) -> bool:
     return any(error <= share and spent > least for share, least in _GOOD_ENOUGH.items())
+
+
+@contextmanager
+def _refereed(
+    attempt: Attempt, system: System, settings: Settings, clock: Clock, baseline: Attempt | None
+) -> Iterator[tuple[Clock, Referee | None]]:
+    """The PINN at work, judged by the baseline if that can be trusted."""
+    with _working(attempt, "pinn", clock) as labelled:
+        referee = None
+        if baseline and baseline.answer and baseline.error <= settings.tol and not baseline.answer.doubts:
+            referee = Referee(system, baseline.answer, settings.tol, settings.seed)
+        try:
+            yield labelled, referee
+        finally:
+            if referee and attempt.answer:
+                attempt.gap = referee.distance(attempt.answer.solution)
+                attempt.revise(referee.allowing(attempt.gap))
 
 
 @contextmanager

@@ -7,7 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from symbpinn.model.solution import Answer
+from symbpinn.model.system import System
 from symbpinn.numerics.distance import Distance
+from symbpinn.results.conditions import Breach, breaches
 
 
 @dataclass
@@ -19,6 +21,7 @@ class Attempt:
     history: list[list[float | None]] = field(default_factory=list)
     seconds: float = 0.0
     _origin: float = 0.0
+    _breaches: list[Breach] | None = None
 
     @contextmanager
     def timed(self) -> Iterator[None]:
@@ -30,7 +33,7 @@ class Attempt:
 
     def keep(self, answer: Answer) -> None:
         self.seconds = time.perf_counter() - self._origin
-        self.answer = answer
+        self.answer, self._breaches = answer, None
         self.history.append([self.seconds, answer.error])
 
     def revise(self, errors: dict[str, float]) -> None:
@@ -38,6 +41,15 @@ class Attempt:
         if self.answer:
             self.history.pop()
             self.keep(replace(self.answer, errors=errors))
+
+    def breaches(self, system: System, tol: float) -> list[Breach]:
+        """A rough answer misses its conditions roughly, which its estimate has said already."""
+        if self._breaches is None:
+            accuracy = max(tol, self.error)
+            self._breaches = (
+                list(breaches(system, self.answer, accuracy)) if self.answer and accuracy < 1 else []
+            )
+        return self._breaches
 
     @property
     def error(self) -> float:

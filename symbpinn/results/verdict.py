@@ -18,7 +18,6 @@ from symbpinn.results import fit_summary
 from symbpinn.results.arguments import Arguments
 from symbpinn.results.attempt import Attempt
 from symbpinn.results.comparison import Exact
-from symbpinn.results.conditions import breaches
 from symbpinn.results.summary import SOLVERS
 
 # An estimate is only an estimate: a measured error must pass `tol` by this factor to overrule it.
@@ -114,11 +113,9 @@ def doubts(evidence: Evidence) -> Iterator[Finding]:
 
 def unmet_conditions(evidence: Evidence) -> Iterator[Finding]:
     system, tol = evidence.system, evidence.settings.tol
-    for solver, answer in evidence.answers.items():
-        # A rough answer misses its conditions roughly, and the estimate has said that already.
-        accuracy = max(tol, evidence.attempts[solver].error)
+    for solver, attempt in evidence.attempts.items():
         told = set()
-        for breach in breaches(system, answer, accuracy) if accuracy < 1 else ():
+        for breach in attempt.breaches(system, tol):
             span = breach.constraint.span
             if span in told:
                 continue

@@ -15,6 +15,13 @@ def test_a_manufactured_problem_is_verified_and_right(seed):
     assert outcome.excess < 2
 
 
+@pytest.mark.parametrize("seed", [5128, 5196])
+def test_a_network_that_misses_a_condition_trains_on(seed):
+    outcome = hunt.attempt(seed, "both", budget=120)
+    assert outcome.verified, outcome.remark
+    assert outcome.excess < 1
+
+
 def test_the_hunt_notices_a_wrong_answer(monkeypatch):
     case = generate(1)
     other = dataclasses.replace(case, solution=lambda *shares: case.solution(*(1 - each for each in shares)))
