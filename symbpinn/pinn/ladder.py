@@ -38,9 +38,8 @@ _MOST_WEIGHTS = (1400, 500)
 # The first residual to aim for is `tol`. With one or two inputs, aiming lower costs less than a second
 # attempt and keeps delicate dynamics on track: there it is this share of `tol`, and no more than this.
 _FIRST_TARGET = {1: (0.25, 1e-5), 2: (0.25, 5e-4)}
-# The residual is a mean over a family's members. It can be this share of the worst one's error, by the
-# number of parameters: with two or more, that member sits in a corner.
-_FAMILY_SHARE = (1.0, 0.3, 0.12)
+# The residual is a mean over a family's members, which is about this share of the worst one's error.
+_FAMILY_SHARE = 0.3
 # A steady solution goes to the judge once its residual is within this factor of `tol`.
 _WORTH_JUDGING = 100
 # The next attempt aims at this share of `tol`, with its target lower by a factor within these bounds.
@@ -174,9 +173,7 @@ class Ladder:
 
     def _first_target(self, share: float = 1.0) -> float:
         share, loosest = _FIRST_TARGET.get(len(self.physics.system.axes), (share, math.inf))
-        return min(
-            share * self.settings.tol * _FAMILY_SHARE[min(len(self.physics.system.varied), 2)], loosest
-        )
+        return min(share * self.settings.tol * (_FAMILY_SHARE if self.physics.system.varied else 1), loosest)
 
 
 def _error(answer: Answer) -> float:
